@@ -1,0 +1,82 @@
+/**
+ * A count, or a time in milliseconds. Words stand where JSON has no number: `unlimited` is `Infinity`, `computed`
+ * comes from the context of a run, and `unknown` is what a reader of source code could not work out.
+ */
+export type Amount = number | "unlimited" | "computed" | "unknown"
+
+/** The condition of an `optional` or a `repeat`. */
+export type SpecPlan =
+  | { readonly kind: "spec"; readonly name: string }
+  | { readonly kind: "has"; readonly key: string }
+  | { readonly kind: "inline" }
+  | { readonly kind: "not"; readonly spec: SpecPlan }
+  | { readonly kind: "allOf" | "anyOf"; readonly specs: readonly SpecPlan[] }
+
+/** The entries of a matcher: names of error classes, `_tag` strings, and `"(predicate)"` for a function. */
+export type MatcherPlan = readonly string[]
+
+export interface StepFacts {
+  readonly kind: "step"
+  readonly name: string
+  readonly pivot: boolean
+  /** The names of the classes in `errors`. */
+  readonly errors: readonly string[]
+  readonly service?: string
+  /** The name of the action that undoes the step, or `"undo"` for a function. */
+  readonly undo?: string
+  /** The name of the action that cleans up, or `"cleanup"` for a function. */
+  readonly cleanup?: string
+  readonly attempts?: Amount
+  readonly timeout?: Amount
+}
+
+/** What a node says of itself, apart from its place in a flow. A fact that is not set is left out. */
+export type NodeFacts =
+  | StepFacts
+  | { readonly kind: "flow"; readonly name?: string }
+  | { readonly kind: "optional"; readonly spec: SpecPlan }
+  | { readonly kind: "match"; readonly key: string }
+  | {
+      readonly kind: "loop"
+      readonly over: Amount
+      readonly concurrency?: Amount
+      readonly breakOn?: MatcherPlan
+      readonly continueOn?: MatcherPlan
+    }
+  | { readonly kind: "repeat"; readonly times: Amount; readonly every?: Amount; readonly until?: SpecPlan }
+  | { readonly kind: "retry"; readonly attempts: Amount; readonly on?: MatcherPlan; readonly except?: MatcherPlan }
+  | { readonly kind: "timeout"; readonly duration: Amount }
+  | { readonly kind: "wait"; readonly event: string; readonly timeout?: Amount }
+  | { readonly kind: "sleep"; readonly duration: Amount }
+  | { readonly kind: "recover"; readonly on: MatcherPlan }
+  | { readonly kind: "concurrent" }
+  | { readonly kind: "procedure" }
+  | { readonly kind: "succ" }
+  | { readonly kind: "fail" }
+
+/**
+ * One body of a block. Its label is `then` or `else` in an `optional`, the case in a `match`, `body` or `handler` in
+ * a `recover`, the position from `1` in a `concurrent`, and `body` elsewhere.
+ */
+export interface Branch<Node> {
+  readonly label: string
+  readonly steps: readonly Node[]
+}
+
+/** A node that has no id yet, as the builder makes it. */
+export interface Draft {
+  readonly facts: NodeFacts
+  readonly branches: readonly Branch<this>[]
+}
+
+/** A step, keyword or nested flow. Its `id` is the one that a run reports, less the loop turns. */
+export type PlanNode = NodeFacts & { readonly id: string; readonly branches: readonly Branch<PlanNode>[] }
+
+/** The structure of a flow, as plain data that survives JSON. */
+export interface Plan {
+  readonly name?: string
+  readonly version?: string | number
+  readonly steps: readonly PlanNode[]
+}
+
+export const amountOf = (value: number): Amount => (value === Infinity ? "unlimited" : value)

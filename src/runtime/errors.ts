@@ -1,0 +1,132 @@
+import type { RolledBackOutcome, RunError, StepReport, StuckOutcome, Unresolved } from "../types/outcome.js"
+import { explainRolledBack, explainStuck, messageOf } from "./explain.js"
+
+/** A step, a `timeout` block or a `wait` ran out of time. */
+export class TimedOut extends Error {
+  readonly _tag = "TimedOut"
+}
+
+/** The run was cancelled, by its handle, its `signal` or Effect interruption. `cause` is the signal's reason. */
+export class Cancelled extends Error {
+  readonly _tag = "Cancelled"
+}
+
+/** A `repeat` used all its turns and `until` never held. */
+export class Exhausted extends Error {
+  readonly _tag = "Exhausted"
+}
+
+/** One fault in a value, and where in the value it is. */
+export interface InputIssue {
+  readonly path: readonly PropertyKey[]
+  readonly message: string
+}
+
+/** An input, a run option or an event's payload was refused. */
+export class InvalidInput extends Error {
+  readonly _tag = "InvalidInput"
+  readonly issues: readonly InputIssue[]
+
+  constructor(subject: string, issues: readonly InputIssue[] = []) {
+    const faults = issues.map(
+      ({ path, message }) => (path.length > 0 ? `${path.map(String).join(".")}: ` : "") + message,
+    )
+    super(faults.length > 0 ? `${subject}: ${faults.join("; ")}` : subject)
+    this.issues = issues
+  }
+}
+
+/** An error that nobody declared. It has the same `message`, and the thrown value as `cause`. */
+export class Unexpected extends Error {
+  readonly _tag = "Unexpected"
+
+  constructor(cause: unknown) {
+    super(messageOf(cause), { cause })
+  }
+}
+
+/** Thrown by an action to say that its work may have happened. */
+export class InDoubt extends Error {
+  readonly _tag = "InDoubt"
+}
+
+/** Thrown by an action to say that it lost an optimistic race. */
+export class Conflict extends Error {
+  readonly _tag = "Conflict"
+}
+
+/** An event was sent to a run that has ended. */
+export class RunEnded extends Error {
+  readonly _tag = "RunEnded"
+}
+
+/** A mistake in how a flow, action, spec or event is written. Thrown where it is defined. */
+export class InvalidFlow extends Error {
+  readonly _tag = "InvalidFlow"
+}
+
+/** The run failed, and everything that happened was undone. `cause` is the outcome's `error`. */
+export class RolledBack<E = unknown> extends Error {
+  readonly _tag = "RolledBack"
+  declare readonly cause: RunError<E>
+  readonly failedAt: string
+  readonly #outcome: RolledBackOutcome<E>
+
+  constructor(flow: string, outcome: RolledBackOutcome<E>) {
+    super(explainRolledBack(flow, outcome), { cause: outcome.error })
+    this.failedAt = outcome.failedAt
+    this.#outcome = outcome
+  }
+
+  // Getters, so that a logged error does not spill the steps' outputs.
+  get outcome(): RolledBackOutcome<E> {
+    return this.#outcome
+  }
+
+  get steps(): StepReport[] {
+    return this.#outcome.steps
+  }
+}
+
+/** The run failed and left something over, which `unresolved` names. `cause` is the outcome's `error`. */
+export class Stuck extends Error {
+  readonly _tag = "Stuck"
+  readonly failedAt: string
+  readonly #outcome: StuckOutcome
+
+  constructor(flow: string, outcome: StuckOutcome, pivotInDoubt = false) {
+    super(explainStuck(flow, outcome, pivotInDoubt), { cause: outcome.error })
+    this.failedAt = outcome.failedAt
+    this.#outcome = outcome
+  }
+
+  get outcome(): StuckOutcome {
+    return this.#outcome
+  }
+
+  get steps(): StepReport[] {
+    return this.#outcome.steps
+  }
+
+  get unresolved(): Unresolved[] {
+    return this.#outcome.unresolved
+  }
+}
+
+// Spelled out, because a minifier renames classes.
+const classes = {
+  TimedOut,
+  Cancelled,
+  Exhausted,
+  InvalidInput,
+  Unexpected,
+  InDoubt,
+  Conflict,
+  RunEnded,
+  InvalidFlow,
+  RolledBack,
+  Stuck,
+}
+for (const [value, { prototype }] of Object.entries(classes)) {
+  Object.defineProperty(prototype, "name", { value, writable: true, configurable: true })
+}
