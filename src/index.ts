@@ -1,3 +1,5 @@
+export { action, allOf, anyOf, event, has, not, spec, tx } from "./builder/index.js"
+export type { Amount, Branch, MatcherPlan, NodeFacts, Plan, PlanNode, SpecPlan, StepFacts } from "./plan/nodes.js"
 export {
   Cancelled,
   Conflict,
@@ -11,3 +13,5 @@ export {
   TimedOut,
   Unexpected,
 } from "./runtime/errors.js"
+export type { InputIssue } from "./runtime/errors.js"
+export type * from "./types/index.js"

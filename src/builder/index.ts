@@ -1,0 +1,31 @@
+import type { AllOf, AnyOf, DefineAction, DefineEvent, DefineSpec, Has, Not, Tx } from "../types/index.js"
+import * as actions from "./action.js"
+import * as events from "./event.js"
+import * as flows from "./flow.js"
+import * as specs from "./spec.js"
+
+// The builder checks its arguments at run time and knows no context types. Here it meets its compile-time model.
+
+/** Starts a flow. Every call on it returns a new flow; a mistake that shows at once throws `InvalidFlow`. */
+export const tx: Tx = flows.tx as unknown as Tx
+
+/** Defines a step's work and how to reverse it. A wrong option throws `InvalidFlow`. */
+export const action: DefineAction = actions.action as unknown as DefineAction
+
+/** Names a predicate on the context. If it throws, the run rolls back. */
+export const spec: DefineSpec = specs.spec as unknown as DefineSpec
+
+/** Holds when the given spec does not. */
+export const not: Not = specs.not as unknown as Not
+
+/** Holds when every spec does. It asks left to right, and stops at the first that does not hold. */
+export const allOf: AllOf = specs.allOf as unknown as AllOf
+
+/** Holds when some spec does. It asks left to right, and stops at the first that holds. */
+export const anyOf: AnyOf = specs.anyOf as unknown as AnyOf
+
+/** Holds when a key is neither `undefined` nor `null`, and narrows it in the branch. */
+export const has: Has = specs.has as unknown as Has
+
+/** Defines a message that a run can wait for. A payload that fails its schema is refused, and the run unaffected. */
+export const event: DefineEvent = events.event as unknown as DefineEvent

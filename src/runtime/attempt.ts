@@ -1,0 +1,115 @@
+import * as Context from "effect/Context"
+import type { CallFacts, Phase } from "../types/events.js"
+import type { Environment } from "./environment.js"
+import type { Callable, Values } from "./model.js"
+import { Pending } from "./pending.js"
+import type { Run } from "./run.js"
+
+/** What an attempt is an attempt of. */
+export interface Series {
+  readonly run: Run
+  readonly environment: Environment
+  readonly id: string
+  readonly phase: Phase
+  readonly callable: Callable
+  readonly key: string
+  returned(attempt: Attempt, value: unknown): void
+  threw(attempt: Attempt, error: unknown, typed: boolean): void
+}
+
+/** The `step` argument. Its fields are getters because most calls read none, and a signal is dear to make. */
+class StepArgument {
+  readonly #attempt: Attempt
+
+  constructor(attempt: Attempt) {
+    this.#attempt = attempt
+  }
+
+  get key(): string {
+    return this.#attempt.series.key
+  }
+
+  get undoKey(): string | undefined {
+    const { phase, key } = this.#attempt.series
+    return phase === "run" ? undefined : `${key}.${phase}`
+  }
+
+  get runId(): string {
+    return this.#attempt.series.run.id
+  }
+
+  get attempt(): number {
+    return this.#attempt.number
+  }
+
+  get signal(): AbortSignal {
+    return this.#attempt.signal
+  }
+}
+
+export const STEP_FIELDS: readonly string[] = Object.getOwnPropertyNames(StepArgument.prototype)
+
+/** One call of an action's `run`, `undo` or `cleanup`. */
+export class Attempt extends Pending {
+  /** Why it was aborted. */
+  reason: unknown = undefined
+  #controller: AbortController | undefined = undefined
+
+  constructor(
+    readonly series: Series,
+    readonly number: number,
+  ) {
+    super()
+  }
+
+  get facts(): CallFacts {
+    const { phase, id, callable } = this.series
+    return { phase, step: id, name: callable.name, attempt: this.number }
+  }
+
+  get aborted(): boolean {
+    return this.reason !== undefined
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController()
+    if (this.aborted) this.#controller.abort(this.reason)
+    return this.#controller.signal
+  }
+
+  call(input: Values): void {
+    const { callable, environment, run } = this.series
+    const { fn } = callable
+    let returned: unknown
+    try {
+      const step = new StepArgument(this)
+      for (const [property, key] of callable.uses) {
+        ;(step as unknown as Record<string, unknown>)[property] = Context.getUnsafe(environment.context, key)
+      }
+      const { intercept } = run.host
+      returned = intercept === undefined ? fn(input, step) : intercept(this.facts, () => fn(input, step))
+    } catch (error) {
+      return this.onError(error, false)
+    }
+    this.follow(returned)
+  }
+
+  abort(reason: unknown): void {
+    this.reason = reason
+    this.#controller?.abort(reason)
+    this.interrupt()
+  }
+
+  protected get context(): Context.Context<never> {
+    const { run, environment } = this.series
+    return run.spans?.within(this.facts, environment.context) ?? environment.context
+  }
+
+  protected onValue(value: unknown): void {
+    this.series.returned(this, value)
+  }
+
+  protected onError(error: unknown, typed: boolean): void {
+    this.series.threw(this, error, typed)
+  }
+}

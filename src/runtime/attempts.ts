@@ -1,0 +1,117 @@
+import type { Phase } from "../types/events.js"
+import { Attempt, type Series } from "./attempt.js"
+import type { CancelTimer, Environment } from "./environment.js"
+import { TimedOut } from "./errors.js"
+import { withoutStack } from "./failure.js"
+import type { Callable, Values } from "./model.js"
+import { delayAfter, type Policy } from "./policy.js"
+import type { Run } from "./run.js"
+
+const RESOLVED = Promise.resolve()
+
+/** The attempts at one function of one step: their time-outs, their grace and the pauses between them. */
+export abstract class Attempts implements Series {
+  attempts = 0
+  /** The attempt that is being waited for. Any other that settles is a straggler. */
+  protected current: Attempt | undefined = undefined
+  /** True while user code is on the stack, where nothing may be decided over its head. */
+  protected calling = false
+  #cancelTimer: CancelTimer | undefined = undefined
+
+  constructor(
+    readonly run: Run,
+    readonly environment: Environment,
+    readonly id: string,
+    readonly phase: Phase,
+    readonly callable: Callable,
+    readonly input: Values,
+  ) {}
+
+  abstract get key(): string
+  abstract returned(attempt: Attempt, value: unknown): void
+  abstract threw(attempt: Attempt, error: unknown, typed: boolean): void
+  /** How long to wait for an aborted attempt to settle. */
+  protected abstract get grace(): number
+  /** The current attempt was aborted, and did not settle in time. */
+  protected abstract abandoned(attempt: Attempt): void
+  /** Asked at the last moment before a call, since the journal or a listener may have changed things. */
+  protected abstract mayCall(attempt: Attempt): boolean
+
+  attempt(): void {
+    const attempt = new Attempt(this, this.attempts + 1)
+    const { run } = this
+    if (run.observed) run.emit({ type: "started", ...attempt.facts })
+    const { journal } = run.host
+    if (journal === undefined) this.#call(attempt)
+    else journal.whenStored(() => this.#call(attempt))
+  }
+
+  #call(attempt: Attempt): void {
+    if (!this.mayCall(attempt)) return
+    this.attempts++
+    this.current = attempt
+    this.calling = true
+    attempt.call(this.input)
+    this.calling = false
+    if (this.current === attempt) this.inFlight(attempt)
+  }
+
+  protected inFlight(attempt: Attempt): void {
+    const { timeout, name } = this.callable
+    if (timeout === undefined || timeout === Infinity) return
+    // A promise that has already settled reports before this microtask, and so never pays for a timer.
+    void RESOLVED.then(() => {
+      if (this.current !== attempt || attempt.aborted) return
+      this.#setTimer(timeout, () => {
+        const subject = this.phase === "run" ? `"${this.id}"` : `The ${this.phase} of "${name}"`
+        this.abort(
+          attempt,
+          withoutStack(() => new TimedOut(`${subject} gave no result within ${timeout} ms.`)),
+        )
+      })
+    })
+  }
+
+  protected abort(attempt: Attempt, reason: unknown): void {
+    if (this.current !== attempt || attempt.aborted) return
+    this.clearTimer()
+    attempt.abort(reason)
+    if (this.current !== attempt) return
+    const abandon = (): void => {
+      this.release()
+      this.abandoned(attempt)
+    }
+    if (this.grace > 0) this.#setTimer(this.grace, abandon)
+    else abandon()
+  }
+
+  /** Stops waiting for the current attempt. */
+  protected release(): void {
+    this.current = undefined
+    this.clearTimer()
+  }
+
+  protected retry(policy: Policy, error: unknown): void {
+    const delay = delayAfter(policy, this.attempts, this.environment)
+    this.#setTimer(delay, () => this.attempt())
+    if (this.run.observed)
+      this.run.emit({ type: "retrying", ...new Attempt(this, this.attempts + 1).facts, error, delay })
+  }
+
+  protected logDone(attempt: Attempt, output: unknown): void {
+    if (this.run.observed) this.run.emit({ type: "done", ...attempt.facts, output })
+  }
+
+  protected logFailed(attempt: Attempt, error: unknown, inDoubt: boolean): void {
+    if (this.run.observed) this.run.emit({ type: "failed", ...attempt.facts, error, inDoubt })
+  }
+
+  protected clearTimer(): void {
+    this.#cancelTimer?.()
+    this.#cancelTimer = undefined
+  }
+
+  #setTimer(millis: number, fire: () => void): void {
+    this.#cancelTimer = this.environment.after(millis, fire)
+  }
+}

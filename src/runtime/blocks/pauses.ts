@@ -1,0 +1,104 @@
+import type * as Effect from "effect/Effect"
+import type { Place } from "../../plan/ids.js"
+import type { CancelTimer } from "../environment.js"
+import { TimedOut } from "../errors.js"
+import { Failure, withoutStack } from "../failure.js"
+import type { Frame } from "../frame.js"
+import type { Letter } from "../mailbox.js"
+import type { Body, Ending, Op, Values } from "../model.js"
+import { Strand } from "../strand.js"
+import { walk } from "../walk.js"
+import { awaiting } from "./fibers.js"
+
+const timedOut = (message: string): TimedOut => withoutStack(() => new TimedOut(message))
+
+/** Waits for `millis`, unless the strand is stopped first. */
+function pause(frame: Frame, place: Place, millis: number, done: (failure: Failure | undefined) => void): void {
+  const { strand } = frame
+  if (strand.stop !== undefined) return done(frame.refuse(place, strand.stop))
+  const end = (failure: Failure | undefined): void => {
+    cancelTimer()
+    strand.watcher = undefined
+    done(failure)
+  }
+  const cancelTimer = frame.environment.after(millis, () => end(undefined))
+  strand.watcher = { onStop: (stop) => end(frame.interrupted(place, stop)) }
+}
+
+export const pausing = (frame: Frame, place: Place, millis: number): Effect.Effect<Failure | undefined> =>
+  awaiting((done) => pause(frame, place, millis, done))
+
+export function sleepOp(place: Place, lengthFor: (context: Values) => number | Date): Op {
+  return {
+    place,
+    start(frame, next) {
+      let length: number | Date
+      try {
+        length = lengthFor(frame.context)
+      } catch (error) {
+        return next(frame.fail(place, error, false))
+      }
+      const millis = length instanceof Date ? +length - frame.environment.clock.currentTimeMillisUnsafe() : length
+      pause(frame, place, millis, next)
+    },
+  }
+}
+
+export function waitOp(place: Place, event: string, timeout: number | undefined, into: string | undefined): Op {
+  function open(frame: Frame, { payload }: Letter): Ending {
+    const { run } = frame
+    if (run.observed) run.emit({ type: "received", step: frame.idOf(place), event, payload })
+    try {
+      frame.receive(place, payload, into)
+    } catch (error) {
+      return frame.fail(place, error, false)
+    }
+    return undefined
+  }
+
+  return {
+    place,
+    start(frame, next) {
+      const { run, strand, environment, context } = frame
+      const kept = run.mailbox.take(event)
+      if (kept !== undefined) return next(open(frame, kept))
+
+      let cancelTimer: CancelTimer | undefined
+      const end = (ending: () => Ending): void => {
+        cancelTimer?.()
+        dismiss()
+        strand.watcher = undefined
+        next(ending())
+      }
+      if (timeout !== undefined) {
+        const expire = (): Ending => frame.fail(place, timedOut(`"${event}" did not come within ${timeout} ms.`), true)
+        cancelTimer = environment.after(timeout, () => end(expire))
+      }
+      strand.watcher = { onStop: (stop) => end(() => frame.interrupted(place, stop)) }
+      const dismiss = run.mailbox.enlist({ event, context, deliver: (letter) => end(() => open(frame, letter)) })
+      // Last, because the listener may send the event or cancel the run.
+      if (run.observed) run.emit({ type: "waiting", step: frame.idOf(place), event })
+    },
+  }
+}
+
+export function timeoutOp(place: Place, body: Body, millis: number): Op {
+  return {
+    place,
+    start(frame, next) {
+      // A strand of its own, so that blocks inside cannot absorb the time-out and blocks outside can (rule 11).
+      const strand = new Strand(frame.strand.trail)
+      const inner = frame.child(frame.context, strand)
+      const cancelTimer = frame.environment.after(millis, () =>
+        strand.halt({ kind: "timeout", error: timedOut(`The block did not finish within ${millis} ms.`) }),
+      )
+      frame.strand.watcher = { onStop: (stop) => strand.halt(stop) }
+      walk(body, inner, (ending) => {
+        cancelTimer()
+        frame.strand.watcher = undefined
+        if (!(ending instanceof Failure)) frame.give(inner.gave)
+        next(ending)
+      })
+    },
+  }
+}

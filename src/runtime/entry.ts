@@ -1,0 +1,105 @@
+import * as Context from "effect/Context"
+import type { Place } from "../plan/ids.js"
+import { ask } from "./ask.js"
+import { Environment } from "./environment.js"
+import { InvalidFlow, InvalidInput } from "./errors.js"
+import type { Failure } from "./failure.js"
+import type { Frame } from "./frame.js"
+import { isValues, kindOf, NO_VALUES, type ServiceKey } from "./model.js"
+import type { Parsed, Parser } from "./schema.js"
+import { Layers, nameOfService, type Provider } from "./services.js"
+
+export interface FlowSettings {
+  readonly input: Parser | undefined
+  readonly grace: number | undefined
+  readonly onUndoFailure: "continue" | "halt" | undefined
+}
+
+/** A service in some action's `uses`, and the name of the first such action. */
+export type Uses = ReadonlyMap<ServiceKey, string>
+
+type Entered = (failure: Failure | undefined) => void
+
+/** What happens before a flow's first step, at the top of a run or nested: its services, options and input. */
+export class Entry {
+  /** All that was provided, when none of it is a layer. */
+  readonly #values: Context.Context<never> | undefined
+  /** The environments made so far, by the one outside. Runs mostly share theirs, and skip the checks. */
+  readonly #environments = new WeakMap<Environment, Environment>()
+
+  constructor(
+    readonly flow: string,
+    private readonly settings: FlowSettings,
+    private readonly providers: readonly Provider[],
+    private readonly uses: Uses,
+  ) {
+    this.#values = providers.every(Context.isContext)
+      ? (providers as Context.Context<never>[]).reduce((all, given) => Context.merge(all, given), Context.empty())
+      : undefined
+  }
+
+  enter(frame: Frame, place: Place, input: unknown, done: Entered): void {
+    this.#admit(frame, place, input, (refused) => (refused ? done(refused) : this.#provide(frame, place, done)))
+  }
+
+  #provide(frame: Frame, place: Place, done: Entered): void {
+    const outer = frame.environment
+    if (this.#values === undefined) {
+      const build = (): unknown => (frame.run.layers ??= new Layers()).build(this.providers, outer.context)
+      return ask<Context.Context<never>>(frame, place, build, (built) => done(this.#settle(frame, place, built)), done)
+    }
+    const known = outer.shared ? this.#environments.get(outer) : undefined
+    if (known !== undefined) {
+      frame.environment = known
+      return done(undefined)
+    }
+    const context = this.providers.length === 0 ? outer.context : Context.merge(outer.context, this.#values)
+    const failure = this.#settle(frame, place, context)
+    if (failure === undefined && outer.shared) {
+      frame.environment.shared = true
+      this.#environments.set(outer, frame.environment)
+    }
+    done(failure)
+  }
+
+  #settle(frame: Frame, place: Place, context: Context.Context<never>): Failure | undefined {
+    for (const [key, action] of this.uses) {
+      if (Context.getOption(context, key)._tag === "Some") continue
+      const service = nameOfService(key)
+      const message = `Flow "${this.flow}": "${action}" uses ${service}, which is not provided. Add .provide(${service}, value).`
+      return frame.fail(place, new InvalidFlow(message), false)
+    }
+    const { grace, haltsOnUndoFailure } = frame.environment
+    const { settings } = this
+    const halts = settings.onUndoFailure === undefined ? haltsOnUndoFailure : settings.onUndoFailure === "halt"
+    frame.environment = new Environment(context, settings.grace ?? grace, halts)
+    return undefined
+  }
+
+  /** Makes `input`, as the flow's schema reads it, the frame's context. */
+  #admit(frame: Frame, place: Place, input: unknown, done: Entered): void {
+    const parse = this.settings.input
+    if (parse === undefined) return done(this.#accept(frame, place, input))
+    const answered = (parsed: Parsed): void =>
+      done(parsed instanceof InvalidInput ? frame.fail(place, parsed, true) : this.#accept(frame, place, parsed.value))
+    ask(frame, place, () => parse(input ?? NO_VALUES, this.#subject), answered, done)
+  }
+
+  #accept(frame: Frame, place: Place, input: unknown): Failure | undefined {
+    if (input !== undefined && !isValues(input)) {
+      const issue = { path: [], message: `expected an object, got ${kindOf(input)}` }
+      return frame.fail(place, new InvalidInput(this.#subject, [issue]), true)
+    }
+    try {
+      // A copy, so that a caller who reuses its object cannot change what an undo sees.
+      frame.context = { ...input }
+    } catch (error) {
+      return frame.fail(place, error, false)
+    }
+    return undefined
+  }
+
+  get #subject(): string {
+    return `Invalid input for flow "${this.flow}"`
+  }
+}

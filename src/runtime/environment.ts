@@ -1,0 +1,45 @@
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Random from "effect/Random"
+
+export const DEFAULT_GRACE = 5_000
+
+export type CancelTimer = () => void
+
+/** What a flow passes down to its steps and to the flows nested in it: services, time and its options. */
+export class Environment {
+  /** Whether many runs use this one, so that it pays to remember what is made from it. */
+  shared = false
+
+  constructor(
+    readonly context: Context.Context<never>,
+    readonly grace: number = DEFAULT_GRACE,
+    readonly haltsOnUndoFailure: boolean = false,
+  ) {}
+
+  get clock(): Clock.Clock {
+    return Context.get(this.context, Clock.Clock)
+  }
+
+  random(): number {
+    return Context.get(this.context, Random.Random).nextDoubleUnsafe()
+  }
+
+  /** Calls `fire` after `millis`, and never before this returns. Even at 0 it lets timers and I/O run first. */
+  after(millis: number, fire: () => void): CancelTimer {
+    let live = true
+    const ring = (): void => {
+      if (live) fire()
+    }
+    const sleep = millis > 0 ? this.clock.sleep(Duration.millis(millis)) : Effect.yieldNow
+    const fiber = Effect.runForkWith(this.context)(sleep)
+    if (fiber.pollUnsafe() === undefined) fiber.addObserver(ring)
+    else queueMicrotask(ring)
+    return () => {
+      live = false
+      fiber.interruptUnsafe()
+    }
+  }
+}

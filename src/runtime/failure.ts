@@ -1,0 +1,75 @@
+import * as Cause from "effect/Cause"
+import { InDoubt, Stuck, Unexpected } from "./errors.js"
+import type { ErrorClass } from "./model.js"
+
+/** A failure on its way up through the blocks. */
+export class Failure {
+  constructor(
+    /** The value as thrown, which is what matchers see. */
+    readonly error: unknown,
+    /** Whether the outcome's type admits `error` as it is. */
+    readonly declared: boolean,
+    readonly at: string,
+  ) {}
+
+  get reported(): unknown {
+    return this.declared ? this.error : withoutStack(() => new Unexpected(this.error))
+  }
+}
+
+/** Makes an error whose stack would show only the interpreter. Capturing one costs more than a whole run. */
+export function withoutStack<E extends Error>(make: () => E): E {
+  const limit = Error.stackTraceLimit
+  Error.stackTraceLimit = 0
+  try {
+    return make()
+  } finally {
+    Error.stackTraceLimit = limit
+  }
+}
+
+const BROKEN_CODES: ReadonlySet<unknown> = new Set([
+  "ECONNRESET",
+  "EPIPE",
+  "ETIMEDOUT",
+  "UND_ERR_SOCKET",
+  "UND_ERR_CONNECT_TIMEOUT",
+  "UND_ERR_HEADERS_TIMEOUT",
+  "UND_ERR_BODY_TIMEOUT",
+])
+
+// Bounds the walk, since causes can form a cycle.
+const MAX_CAUSES = 100
+
+function saysItMayHaveHappened(thrown: unknown): boolean {
+  let error = thrown
+  for (let depth = 0; depth < MAX_CAUSES && typeof error === "object" && error !== null; depth++) {
+    const { code, name, cause } = error as { code?: unknown; name?: unknown; cause?: unknown }
+    if (name === "AbortError" || name === "TimeoutError" || BROKEN_CODES.has(code)) return true
+    // An action that ran another flow, and saw it get stuck, has left something behind.
+    if (error instanceof InDoubt || error instanceof Stuck) return true
+    error = cause
+  }
+  return false
+}
+
+/** Whether an Effect's typed error is declared. These two only wrap something that nobody foresaw. */
+export const isForeseen = (error: unknown): boolean => !Cause.isUnknownError(error) && !Cause.isTimeoutError(error)
+
+export interface Verdict {
+  readonly declared: boolean
+  readonly inDoubt: boolean
+}
+
+/** Rule 1. `typed` says that the error came from an Effect's error channel. */
+export function judge(error: unknown, typed: boolean, listed: readonly ErrorClass[]): Verdict {
+  try {
+    for (const errorClass of listed) {
+      if (error instanceof errorClass && isForeseen(error)) return { declared: true, inDoubt: error instanceof InDoubt }
+    }
+    return { declared: typed && isForeseen(error), inDoubt: saysItMayHaveHappened(error) }
+  } catch {
+    // A value that throws when it is read proves nothing.
+    return { declared: false, inDoubt: true }
+  }
+}

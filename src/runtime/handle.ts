@@ -1,0 +1,85 @@
+import type { RunOptions } from "../types/events.js"
+import type { Outcome, Waiting } from "../types/outcome.js"
+import { InvalidInput, RunEnded } from "./errors.js"
+import type { Host } from "./host.js"
+import type { EventCode } from "./mailbox.js"
+import type { Values } from "./model.js"
+import { type Program, Run } from "./run.js"
+import type { Parsed } from "./schema.js"
+
+export interface Handle {
+  readonly id: string
+  readonly outcome: Promise<Outcome<Values>>
+  untilPaused(): Promise<Outcome<Values> | Waiting<Values>>
+  send(event: EventCode, payload?: unknown, options?: { readonly id?: string | undefined }): Promise<void>
+  cancel(): Promise<boolean>
+}
+
+const ignore = (): void => {}
+
+/** Accepts or refuses one event (rule 15). It is done at once unless the event's schema is async. */
+function accept(run: Run, event: EventCode, payload: unknown, id: string | undefined): Promise<void> | undefined {
+  const { name } = event
+  const post = (parsed: Parsed): void => {
+    if (run.mailbox.hasSeen(id)) return
+    if (run.outcome !== undefined) throw new RunEnded(`Run "${run.id}" has ended, so it cannot take "${name}".`)
+    if (parsed instanceof InvalidInput) throw parsed
+    run.mailbox.post(name, { payload: parsed.value }, id)
+  }
+  // The flow's own schema decides, whatever the sender's copy of the event says.
+  const { parse } = run.program.events.get(name) ?? event
+  const parsed = parse?.(payload, `Invalid payload for event "${name}"`) ?? { value: payload }
+  if (parsed instanceof Promise) return parsed.then(post)
+  post(parsed)
+  return undefined
+}
+
+export function startWithHandle(program: Program, host: Host, input: unknown, options: RunOptions | undefined): Handle {
+  let watchers: (() => void)[] = []
+  const notify = (): void => {
+    const waiting = watchers
+    watchers = []
+    for (const wake of waiting) wake()
+  }
+  let run!: Run
+  const outcome = new Promise<Outcome<Values>>((resolve) => {
+    run = new Run(program, host, (ended) => {
+      resolve(ended)
+      notify()
+    })
+  })
+  run.mailbox.onWait = notify
+  run.start(input, options)
+
+  // Sends queue behind one whose schema is async, so that events keep their order.
+  let sending: Promise<void> | undefined
+
+  return {
+    id: run.id,
+    outcome,
+
+    async untilPaused() {
+      if (sending !== undefined) await sending
+      for (;;) {
+        if (run.outcome !== undefined) return outcome
+        const waiter = run.mailbox.firstWaiter
+        if (waiter !== undefined) return { status: "waiting", context: waiter.context, waitingFor: waiter.event }
+        await new Promise<void>((wake) => watchers.push(wake))
+      }
+    },
+
+    async send(event, payload, { id } = {}) {
+      if (typeof event?.name !== "string") throw new InvalidInput("send() takes an event made by event().")
+      if (id !== undefined && typeof id !== "string") throw new InvalidInput("The `id` of a send must be a string.")
+      const sent = sending?.then(() => accept(run, event, payload, id)) ?? accept(run, event, payload, id)
+      if (sent === undefined) return
+      const settled: Promise<void> = sent.catch(ignore).then(() => {
+        if (sending === settled) sending = undefined
+      })
+      sending = settled
+      await sent
+    },
+
+    cancel: () => Promise.resolve(run.cancel()),
+  }
+}

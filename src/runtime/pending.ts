@@ -1,0 +1,59 @@
+import * as Cause from "effect/Cause"
+import type * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import type * as Exit from "effect/Exit"
+import type * as Fiber from "effect/Fiber"
+import { InDoubt } from "./errors.js"
+
+/** Follows what user code returned, be it a value, a promise or an Effect, to its one result. */
+export abstract class Pending {
+  #fiber: Fiber.Fiber<unknown, unknown> | undefined = undefined
+  #interrupted = false
+
+  protected abstract onValue(value: unknown): void
+  /** `typed` says that the error came from an Effect's error channel. */
+  protected abstract onError(error: unknown, typed: boolean): void
+  /** The services for an Effect. */
+  protected abstract get context(): Context.Context<never>
+
+  follow(returned: unknown): void {
+    let kind: "value" | "promise" | "effect"
+    try {
+      const thenable = typeof (returned as PromiseLike<unknown> | undefined)?.then === "function"
+      kind = thenable ? "promise" : Effect.isEffect(returned) ? "effect" : "value"
+    } catch (error) {
+      return this.onError(error, false)
+    }
+    if (kind === "value") this.onValue(returned)
+    else if (kind === "effect") this.#fork(returned as Effect.Effect<unknown, unknown>)
+    else {
+      Promise.resolve(returned).then(
+        (value) => this.follow(value),
+        (error: unknown) => this.onError(error, false),
+      )
+    }
+  }
+
+  protected interrupt(): void {
+    this.#interrupted = true
+    this.#fiber?.interruptUnsafe()
+  }
+
+  #fork(effect: Effect.Effect<unknown, unknown>): void {
+    const fiber = (this.#fiber = Effect.runForkWith(this.context)(effect))
+    if (this.#interrupted) fiber.interruptUnsafe()
+    fiber.addObserver((exit) => this.#onExit(exit))
+  }
+
+  #onExit(exit: Exit.Exit<unknown, unknown>): void {
+    this.#fiber = undefined
+    if (exit._tag === "Success")
+      return exit.value instanceof Promise ? this.follow(exit.value) : this.onValue(exit.value)
+    const { reasons } = exit.cause
+    const defect = reasons.find(Cause.isDieReason)
+    if (defect !== undefined) return this.onError(defect.defect, false)
+    const failure = reasons.find(Cause.isFailReason)
+    if (failure !== undefined) return this.onError(failure.error, true)
+    this.onError(new InDoubt("The Effect was interrupted before it gave a result."), false)
+  }
+}

@@ -1,0 +1,99 @@
+import type { Unresolved } from "../types/outcome.js"
+import { cleanUp, undo } from "./compensation.js"
+import { Failure } from "./failure.js"
+import type { Frame } from "./frame.js"
+import type { Matcher } from "./policy.js"
+import type { StepRun } from "./step.js"
+import { trampoline } from "./walk.js"
+
+function leave(step: StepRun, reason: Unresolved["reason"], error: unknown): void {
+  step.unresolved = { step: step.id, reason, error }
+  step.run.unresolved.push(step.unresolved)
+}
+
+/** Rule 13: each attempt that is still running is undone or cleaned up when it settles. */
+function awaitStragglers(step: StepRun): void {
+  const { run, op } = step
+  run.aftermath.expect(step.stragglers)
+  step.onStraggler = (result) =>
+    run.aftermath.add((done) => {
+      if (result !== undefined && op.action.undo !== undefined) undo(step, result.output, done)
+      else if (op.action.cleanup !== undefined) cleanUp(step, done)
+      else done()
+    })
+}
+
+/** Rule 7, for one step. */
+function reverse(step: StepRun, done: () => void): void {
+  const { action } = step.op
+  const stillRunning = step.stragglers > 0 && step.awaitsAborted
+  if (stillRunning) awaitStragglers(step)
+  const { hasResult } = step
+  const finish = (failure: { readonly error: unknown } | undefined): void => {
+    if (failure !== undefined) {
+      leave(step, "undoFailed", failure.error)
+      if (step.environment.haltsOnUndoFailure) step.run.halted = true
+    } else if (stillRunning) leave(step, "inDoubt", step.doubtedBy)
+    else if (hasResult) step.undone = action.undo !== undefined
+    else if (action.cleanup !== undefined) step.doubts = 0
+    else if (step.doubts > 0 && action.undo !== undefined) leave(step, "inDoubt", step.doubtedBy)
+    done()
+  }
+  if (hasResult && action.undo !== undefined) undo(step, step.output, finish)
+  else if (!hasResult && action.cleanup !== undefined) cleanUp(step, finish)
+  else finish(undefined)
+}
+
+/**
+ * Reverses the steps on the strand's trail from `mark` on, newest first (rule 6), and says whether that left nothing.
+ * What is left stays on the trail, so that no block further out absorbs the failure either (rule 10).
+ */
+export function rollBack(
+  frame: Frame,
+  mark: number,
+  failure: Failure,
+  scope: "run" | "block",
+  done: (clean: boolean) => void,
+): void {
+  const { run } = frame
+  const { trail } = frame.strand
+  if (run.observed) run.emit({ type: "rollingBack", scope, step: failure.at, error: failure.error })
+  const generations = scope === "block" ? (run.generations ??= new Map<string, number>()) : undefined
+  let index = trail.length
+  const next: () => void = trampoline<void>(() => {
+    if (index > mark && !run.halted) {
+      const step = trail[--index]!
+      generations?.set(step.id, step.generation + 1)
+      return step.unresolved === undefined ? reverse(step, next) : next()
+    }
+    let kept = index
+    for (; index < trail.length; index++) if (trail[index]!.unresolved !== undefined) trail[kept++] = trail[index]!
+    trail.length = kept
+    done(kept === mark)
+  })
+  next()
+}
+
+/**
+ * Rules 10 and 11, for a block whose work began at `mark`. Gives nothing if the failure is absorbed and that work is
+ * rolled back, or else the failure to pass on.
+ */
+export function absorb(
+  frame: Frame,
+  mark: number,
+  failure: Failure,
+  matches: Matcher,
+  done: (passedOn: Failure | undefined) => void,
+): void {
+  const { strand } = frame
+  const stopped = (): Failure | undefined => strand.stop && new Failure(strand.stop.error, true, failure.at)
+  let matched: boolean
+  try {
+    matched = matches(failure.error)
+  } catch (error) {
+    return done(new Failure(error, false, failure.at))
+  }
+  if (!matched) done(failure)
+  else if (strand.stop !== undefined) done(stopped())
+  else rollBack(frame, mark, failure, "block", (clean) => done(clean ? stopped() : failure))
+}

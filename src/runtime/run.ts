@@ -1,0 +1,221 @@
+import * as Context from "effect/Context"
+import * as Exit from "effect/Exit"
+import type { Place } from "../plan/ids.js"
+import type { LogEntry, RunOptions } from "../types/events.js"
+import type { Outcome, RolledBackOutcome, StepReport, StuckOutcome, Unresolved } from "../types/outcome.js"
+import { Aftermath } from "./aftermath.js"
+import type { Entry } from "./entry.js"
+import { Environment } from "./environment.js"
+import { Cancelled, RolledBack, Stuck } from "./errors.js"
+import { Failure, withoutStack } from "./failure.js"
+import { Frame } from "./frame.js"
+import type { Host } from "./host.js"
+import { type EventCode, Mailbox } from "./mailbox.js"
+import { type Body, type Ending, NO_VALUES, type Values } from "./model.js"
+import { refusalOf } from "./options.js"
+import { reportsOf } from "./reports.js"
+import { rollBack } from "./rollback.js"
+import type { Layers } from "./services.js"
+import { unwatchSignal, watchSignal } from "./signals.js"
+import { hasTracer, Spans } from "./spans.js"
+import { Strand } from "./strand.js"
+import { walk } from "./walk.js"
+
+/** A compiled flow. It holds no state of any run. */
+export interface Program {
+  readonly entry: Entry
+  readonly body: Body
+  /** The events that it waits for, by name. */
+  readonly events: ReadonlyMap<string, EventCode>
+}
+
+export const IN_MEMORY: Host = { context: Context.empty() }
+
+const BARE = new Environment(IN_MEMORY.context)
+BARE.shared = true
+
+const INPUT: Place = { id: "input", idInTurn: "input", name: "input" }
+
+const ignore = (): void => {}
+
+/** One run of a flow: its log, its way from a failure to an outcome, and its cancellation. */
+export class Run {
+  /** Every step that started, and every failure outside a step, in order. */
+  readonly steps: StepReport[] = []
+  readonly unresolved: Unresolved[] = []
+  /** How many steps have ended. */
+  ended = 0
+  /** How many times a block has rolled back each step. */
+  generations: Map<string, number> | undefined = undefined
+  pivot: "started" | "done" | "inDoubt" | undefined = undefined
+  /** An undo failed under `onUndoFailure: "halt"`. */
+  halted = false
+  /** Whether anybody reads the log's entries. If not, none is made. */
+  observed: boolean
+  spans: Spans | undefined = undefined
+  layers: Layers | undefined = undefined
+  outcome: Outcome<Values> | undefined = undefined
+  readonly #frame: Frame
+  #options: RunOptions | undefined = undefined
+  #decided = false
+  #id: string | undefined = undefined
+  #nonce: string | undefined = undefined
+  #mailbox: Mailbox | undefined = undefined
+  #aftermath: Aftermath | undefined = undefined
+
+  constructor(
+    readonly program: Program,
+    readonly host: Host,
+    private readonly onEnd: (outcome: Outcome<Values>) => void,
+  ) {
+    this.observed = host.journal !== undefined
+    const environment = host === IN_MEMORY ? BARE : new Environment(host.context)
+    this.#frame = new Frame(this, new Strand(), environment, NO_VALUES)
+  }
+
+  get id(): string {
+    return (this.#id ??= crypto.randomUUID())
+  }
+
+  /** The random part of every key of this run. The id cannot serve: a caller may use it twice. */
+  get nonce(): string {
+    return (this.#nonce ??= crypto.randomUUID())
+  }
+
+  get mailbox(): Mailbox {
+    return (this.#mailbox ??= new Mailbox())
+  }
+
+  get aftermath(): Aftermath {
+    return (this.#aftermath ??= new Aftermath())
+  }
+
+  start(input: unknown, options: RunOptions | undefined): void {
+    const frame = this.#frame
+    const { entry, body } = this.program
+    const finish = (ending: Ending): void => this.#finish(ending)
+    if (options !== undefined) {
+      const refusal = refusalOf(entry.flow, options)
+      if (refusal !== undefined) return finish(frame.fail(INPUT, refusal, true))
+      this.#adopt(options)
+    }
+    if (this.observed) this.emit({ type: "runStarted", input })
+    entry.enter(frame, INPUT, input, (refused) => {
+      if (refused !== undefined) return finish(refused)
+      this.#trace(frame.environment.context)
+      walk(body, frame, finish)
+    })
+  }
+
+  #adopt({ id, signal, onEvent }: RunOptions): void {
+    this.#options = { signal, onEvent }
+    this.#id = id
+    if (onEvent !== undefined) this.observed = true
+    if (signal?.aborted) this.cancel(signal.reason)
+    else if (signal !== undefined) watchSignal(signal, this)
+  }
+
+  #trace(context: Context.Context<never>): void {
+    if (context === IN_MEMORY.context || !hasTracer(context)) return
+    try {
+      this.spans = new Spans(context, this.program.entry.flow, this.id)
+      this.observed = true
+    } catch {
+      // A broken tracer changes no run.
+    }
+  }
+
+  emit(entry: LogEntry): void {
+    this.host.journal?.append(entry)
+    try {
+      this.spans?.record(entry)
+    } catch {
+      // A broken tracer changes no run.
+    }
+    try {
+      const returned = this.#options?.onEvent?.({ ...entry, runId: this.id, flow: this.program.entry.flow })
+      if (returned instanceof Promise) returned.catch(ignore)
+    } catch {
+      // Nor does a listener (rule 8).
+    }
+  }
+
+  /** Says whether the run is rolling back, or will, because it was cancelled. */
+  cancel(reason?: unknown): boolean {
+    const { strand } = this.#frame
+    if (strand.stop !== undefined) return this.outcome === undefined
+    if (this.#decided || this.pivot !== undefined) return false
+    const cause = reason === undefined ? undefined : { cause: reason }
+    strand.halt({ kind: "cancel", error: withoutStack(() => new Cancelled("The run was cancelled.", cause)) })
+    return true
+  }
+
+  /** What `run` and `effect` fail with. */
+  errorFor(outcome: RolledBackOutcome<unknown> | StuckOutcome): RolledBack | Stuck {
+    const { flow } = this.program.entry
+    return withoutStack(() =>
+      outcome.status === "stuck" ? new Stuck(flow, outcome, this.pivot === "inDoubt") : new RolledBack(flow, outcome),
+    )
+  }
+
+  #finish(ending: Ending): void {
+    this.#decided = true
+    const frame = this.#frame
+    const { stop } = frame.strand
+    // A cancellation that was accepted holds even if no step was left to notice it.
+    const failure =
+      ending instanceof Failure ? ending : stop && new Failure(stop.error, true, this.steps.at(-1)?.id ?? INPUT.id)
+    if (failure === undefined) this.#end({ status: "committed", context: frame.context, steps: this.#reports() })
+    else if (this.pivot === "done" || this.pivot === "inDoubt") {
+      this.#leaveInPlace(failure, this.pivot === "done" ? "afterPivot" : "inDoubt")
+      this.#endWith(failure)
+    } else rollBack(frame, 0, failure, "run", () => this.#endWith(failure))
+  }
+
+  /** Rules 22 and 23: nothing is undone, and each step that failed and that no block absorbed is left over. */
+  #leaveInPlace(failure: Failure, reason: Unresolved["reason"]): void {
+    const { unresolved } = this
+    const { trail } = this.#frame.strand
+    const error = reason === "inDoubt" ? trail.at(-1)!.doubtedBy : failure.error
+    if (!unresolved.some(({ step }) => step === failure.at)) unresolved.push({ step: failure.at, reason, error })
+    for (const step of trail) {
+      if (step.hasResult || step.unresolved !== undefined || step.id === failure.at) continue
+      unresolved.push({ step: step.id, reason, error: step.error })
+    }
+  }
+
+  #endWith({ reported: error, at: failedAt }: Failure): void {
+    const { unresolved } = this
+    const steps = this.#reports()
+    this.#end(
+      unresolved.length === 0
+        ? { status: "rolledBack", error, failedAt, steps }
+        : { status: "stuck", error, failedAt, steps, unresolved },
+    )
+  }
+
+  #reports(): StepReport[] {
+    return reportsOf(this.steps, this.generations !== undefined)
+  }
+
+  #end(outcome: Outcome<Values>): void {
+    this.outcome = outcome
+    const signal = this.#options?.signal
+    if (signal !== undefined) unwatchSignal(signal, this)
+    if (this.observed) this.emit({ type: "runEnded", outcome })
+    const { journal } = this.host
+    if (journal === undefined) this.#report(outcome)
+    else journal.whenStored(() => this.#report(outcome))
+  }
+
+  #report(outcome: Outcome<Values>): void {
+    const { layers } = this
+    const aftermath = this.#aftermath
+    if (layers === undefined && aftermath === undefined) return this.onEnd(outcome)
+    const exit = outcome.status === "committed" ? Exit.void : Exit.fail(this.errorFor(outcome))
+    if (aftermath === undefined) return layers?.release(this.host.context, exit, () => this.onEnd(outcome))
+    // A straggler may never settle, so the outcome does not wait for it. The services that its undo needs do.
+    this.onEnd(outcome)
+    aftermath.begin(() => layers?.release(this.host.context, exit, ignore))
+  }
+}
