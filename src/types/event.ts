@@ -1,0 +1,17 @@
+import type { Result } from "./helpers.js"
+import type { Schema, SchemaInput, SchemaOutput } from "./values.js"
+
+/** A message that a run can wait for. The sender passes `Sent`, and the run gets `Payload`. */
+export interface FlowEvent<out Payload = unknown, in Sent = unknown extends Payload ? never : Payload> {
+  readonly name: string
+  /** For the compiler only: there is no such property at run time. */
+  readonly "~event": { readonly payload: Payload; readonly sent: (sent: Sent) => void }
+}
+
+/** The type of `event`. */
+export interface DefineEvent {
+  /** Defines a message that a run can wait for. Its payload is not checked at run time. */
+  <Payload = void>(name: string): FlowEvent<Payload, Payload>
+  /** Defines a message that a run can wait for. A payload that fails `schema` is refused, and the run unaffected. */
+  <Given extends Schema>(name: string, schema: Given): Result<FlowEvent<SchemaOutput<Given>, SchemaInput<Given>>>
+}

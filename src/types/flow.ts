@@ -1,0 +1,265 @@
+import type { Effect } from "effect/Effect"
+import type { Layer } from "effect/Layer"
+import type { Plan } from "../plan/nodes.js"
+import type { RolledBack, Stuck } from "../runtime/errors.js"
+import type { FlowEvent } from "./event.js"
+import type { RunOptions } from "./events.js"
+import type { Get, IsAny, Result, Same, Unchecked } from "./helpers.js"
+import type { Keywords } from "./keywords.js"
+import type { Outcome, Waiting } from "./outcome.js"
+import type { Quoted, Unless } from "./problems.js"
+import type {
+  ClassesProblem,
+  EffectUses,
+  IdentifierOf,
+  Remaining,
+  RequirementsProblem,
+  ServiceKey,
+  ServiceOf,
+  UsesAfterKey,
+  UsesAfterLayer,
+} from "./services.js"
+import type { Cross, Either, InputVariants, NewVariant, ObjectOf, Slot, SlotsIn, Variant } from "./slots.js"
+import type { ChainState, FinallyGave, FixedState, IsMarked, Mark, OpenState, Visible, With } from "./state.js"
+import type { Duration, Schema, SchemaInput, SchemaOutput } from "./values.js"
+
+/** A run that has started. */
+export interface RunHandle<out Context = unknown, out E = unknown> {
+  readonly id: string
+  /** How the run ends. Never rejects. */
+  readonly outcome: Promise<Outcome<Context, E>>
+  /** The outcome or, if the run reaches a `wait` first, what it waits for, with the keys that it has so far. */
+  untilPaused(): Promise<Outcome<Context, E> | Waiting<Partial<Context>>>
+  /** Sends an event that has no payload. Rejects if the run has ended. */
+  send(event: FlowEvent<unknown, undefined>): Promise<void>
+  /**
+   * Sends an event, which is kept until its `wait`. A second send with the same `id` does nothing. Rejects, and leaves
+   * the run as it is, if the payload fails the event's schema or the run has ended.
+   */
+  send<Sent>(
+    event: FlowEvent<unknown, Sent>,
+    payload: NoInfer<Sent>,
+    options?: { readonly id?: string | undefined },
+  ): Promise<void>
+  /** Rolls the run back. Gives `false` if it is too late: the pivot has started, or the run has ended. */
+  cancel(): Promise<boolean>
+}
+
+// The methods of `Flow` check it through `this`, so that its own parameters stay plainly co- or contravariant.
+interface Requiring<R, S> {
+  readonly "~flow": { readonly requirements: R; readonly state: S }
+}
+type UsesIn<S> = S extends ChainState ? S["uses"] : never
+type Unmet<R, S> = IsAny<R> extends true ? never : RequirementsProblem<R, UsesIn<S>>
+type Provided<R, S> = Unless<Unmet<R, S>, Requiring<R, S>>
+type ClassesProvided<S> = Unless<ClassesProblem<UsesIn<S>>, Requiring<unknown, S>>
+
+type InputProblem<In> = {} extends In
+  ? never
+  : `This flow needs an input with ${Quoted<Get<Extract<SlotsIn<InputVariants<In>>, { presence: "always" }>, "key">>}.`
+type WithoutInput<Self, Problem> = Unless<Problem | InputProblem<InputOf<Self>>, Self>
+type UnmetIn<Self> = Self extends Requiring<infer R, infer S> ? Unmet<R, S> : never
+type ClassesIn<Self> = Self extends Requiring<unknown, infer S> ? ClassesProblem<UsesIn<S>> : never
+type NoInput<In> = {} extends In ? undefined : never
+interface Taking<In> {
+  readonly "~flow": { readonly input: (input: In) => void }
+}
+
+/**
+ * A saga that takes `In`, ends with the context `Out`, fails on purpose with `E` and requires the services `R`. It is
+ * immutable: every keyword returns a new flow. Leave `State` out of an annotation; used as a step, an annotated flow
+ * gives the keys of `Out` that `In` does not have with the same type.
+ */
+export interface Flow<
+  in In = never,
+  out Out = unknown,
+  out E = unknown,
+  out R = never,
+  out State = unknown,
+> extends Keywords {
+  /** For the compiler only: there is no such property at run time. */
+  readonly "~flow": {
+    readonly input: (input: In) => void
+    readonly context: Out
+    readonly errors: E
+    readonly requirements: R
+    readonly state: State
+  }
+
+  /** The flow's structure, as plain data. */
+  readonly plan: Plan
+
+  /** Runs a flow that needs no input, and gives its context. Rejects with `RolledBack` or `Stuck`. */
+  run<Self>(this: WithoutInput<Self, UnmetIn<Self>>): Promise<Out>
+  /** Runs the flow, and gives its context. Rejects with `RolledBack` or `Stuck`, whose `cause` is the error. */
+  run<Left, S, I>(this: Provided<Left, S> & Taking<I>, input: In | NoInput<I>, options?: RunOptions): Promise<Out>
+
+  /** Runs a flow that needs no input, and tells how it ended. Never rejects. */
+  safeRun<Self>(this: WithoutInput<Self, UnmetIn<Self>>): Promise<Outcome<Out, E>>
+  /** Runs the flow, and tells how it ended. Never rejects. */
+  safeRun<Left, S, I>(
+    this: Provided<Left, S> & Taking<I>,
+    input: In | NoInput<I>,
+    options?: RunOptions,
+  ): Promise<Outcome<Out, E>>
+
+  /** Starts a flow that needs no input. A failure arrives in the handle's `outcome`. */
+  start<Self>(this: WithoutInput<Self, UnmetIn<Self>>): RunHandle<Out, E>
+  /** Starts a run that can be sent events and cancelled. A failure arrives in the handle's `outcome`. */
+  start<Left, S, I>(
+    this: Provided<Left, S> & Taking<I>,
+    input: In | NoInput<I>,
+    options?: RunOptions,
+  ): RunHandle<Out, E>
+
+  /** A run of a flow that needs no input, as an Effect. Interruption rolls it back. */
+  effect<Self>(this: WithoutInput<Self, ClassesIn<Self>>): Effect<Out, RolledBack<E> | Stuck, R>
+  /** A run as an Effect, whose environment meets the Effect keys in `R`. Interruption rolls it back. */
+  effect<S, I>(
+    this: ClassesProvided<S> & Taking<I>,
+    input: In | NoInput<I>,
+    options?: RunOptions,
+  ): Effect<Out, RolledBack<E> | Stuck, R>
+
+  /** The flow with the services of a layer. If the layer cannot be built, the run fails with its error. */
+  provide<Left, S, Services, LayerError, LayerNeeds>(
+    this: Requiring<Left, S>,
+    layer: Layer<Services, LayerError, LayerNeeds>,
+  ): Providing<In, Out, E | LayerError, Left, S, UsesAfterLayer<UsesIn<S>, Services>, Services, LayerError, LayerNeeds>
+  /** The flow with one requirement met. Running a flow with one unmet is a compile error. */
+  provide<Left, S, Key extends ServiceKey>(
+    this: Requiring<Left, S>,
+    key: Key,
+    service: NoInfer<ServiceOf<Key>>,
+  ): Providing<In, Out, E, Left, S, UsesAfterKey<UsesIn<S>, Key>, IdentifierOf<Key>, never, never>
+}
+
+type Providing<In, Out, E, R, S, Uses, Met, NewError, NewNeeds> = 0 extends 0
+  ? NewFlow<
+      In,
+      Out,
+      E,
+      Remaining<R, UsesIn<S>, Uses, Met> | NewNeeds,
+      S extends ChainState
+        ? With<
+            S,
+            {
+              errors: S["errors"] | NewError
+              requirements: Remaining<R, S["uses"], Uses, Met> | NewNeeds
+              uses: Uses | EffectUses<"A layer", NewNeeds>
+            }
+          >
+        : unknown
+    >
+  : never
+
+/** Fits every flow. */
+export type AnyFlow = Flow<never, unknown, unknown, unknown>
+
+/** The `t` of a callback body: the keywords, on the context so far. */
+export interface BodyBuilder<out State = unknown> extends Keywords {
+  /** For the compiler only: there is no such property at run time. */
+  readonly "~body": State
+}
+
+/** What a flow takes. */
+export type InputOf<F> = F extends Taking<infer In> ? In : never
+
+/** The context with which a flow commits. */
+export type ContextOf<F> = Get<Get<F, "~flow">, "context">
+
+type NewFlow<In, Out, E, R, S> = 0 extends 0 ? Flow<In, Out, E, R, S> : never
+
+type Start<S> = S extends ChainState ? S["needs"] | Get<S["input"], "variants"> : never
+
+/** The flow, or the `t` of a body, that has this state. */
+export type Chain<S> = S extends ChainState
+  ? IsMarked<S, "block"> extends true
+    ? BodyBuilder<S>
+    : IsMarked<S, "broken"> extends true
+      ? NewFlow<Unchecked, Unchecked, Unchecked, never, S>
+      : NewFlow<
+          ObjectOf<S["needs"]> | Get<S["input"], "taken">,
+          ObjectOf<[S["exits"]] extends [never] ? Visible<S> : Cross<Start<S>, FinallyGave<S>>>,
+          S["errors"],
+          S["requirements"],
+          S
+        >
+  : never
+
+/** The state of a flow or of the `t` of a body. */
+export type StateOf<Self> = Self extends { readonly "~body": infer S }
+  ? S
+  : Self extends { readonly "~flow": { readonly state: infer S extends ChainState } }
+    ? IsAny<S> extends true
+      ? Mark<OpenState<string>, "broken">
+      : S
+    : Annotated<
+        InputOf<Self>,
+        ContextOf<Self>,
+        Get<Get<Self, "~flow">, "errors">,
+        Get<Get<Self, "~flow">, "requirements">
+      >
+
+type Annotated<In, Out, E, R> = With<
+  Fixed<string, In, In>,
+  {
+    known: Cross<InputVariants<In>, Added<In, Out>>
+    gave: Added<In, Out>
+    errors: E
+    requirements: R
+    uses: EffectUses<"A flow", R>
+    marks: "started" | (IsAny<In | Out> extends true ? "broken" : never)
+  }
+>
+
+/** What the steps of an annotated flow gave: the keys that it ends with and did not start with. */
+type Added<In, Out> =
+  InputVariants<Out> extends infer Ends
+    ? Ends extends Variant<infer Slots>
+      ? NewVariant<Changed<Slots, SlotsIn<InputVariants<In> | Either<InputVariants<In>, "maybe">>>>
+      : never
+    : never
+
+type Changed<Slots, Before> =
+  Slots extends Slot<infer Key, infer Value, infer Presence>
+    ? true extends (Before extends Slot<Key, infer Old, Presence> ? Same<Old, Value> : never)
+      ? never
+      : Slots
+    : never
+
+type Fixed<Name, In, First> =
+  IsAny<First> extends true ? Mark<OpenState<Name>, "broken"> : FixedState<Name, In, InputVariants<First>>
+
+/** The options of `tx`. */
+export interface FlowOptions<Input = Schema> {
+  /** Checks the input and gives the first context. Input that fails is refused before any step runs. */
+  readonly input?: Input | undefined
+  readonly version?: string | number | undefined
+  /** Whether a rollback goes on after an undo has failed for good. Either way the run is stuck. Default: `"continue"`. */
+  readonly onUndoFailure?: "continue" | "halt" | undefined
+  /** How long to wait for a step that was aborted, before it counts as in doubt. Default: 5 seconds. */
+  readonly grace?: Duration | undefined
+}
+
+type Begin<Name, Input, Given> = [Input] extends [never]
+  ? [Given] extends [never]
+    ? OpenState<Name>
+    : Fixed<Name, SchemaInput<Given>, SchemaOutput<Given>>
+  : Fixed<Name, Input, Input>
+
+/** The type of `tx`. */
+export interface Tx {
+  /**
+   * Starts a flow. `tx()` infers its input from what its steps need. `tx<Input>()` and `tx(name, { input: schema })`
+   * fix it, and a step that needs anything else is a compile error.
+   */
+  <
+    Input extends object = never,
+    Name extends string = string,
+    Given extends Schema<unknown, object> = [Input] extends [never] ? never : Schema<unknown, Input>,
+  >(
+    name?: Name,
+    options?: FlowOptions<Given>,
+  ): Result<Chain<Begin<Name, Input, Given>>>
+}

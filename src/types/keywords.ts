@@ -1,0 +1,323 @@
+import type { ActionOf, ActionOptions, AfterRun, RunGives, RunProblem, ServicesOf, Step, UndoStep } from "./action.js"
+import type { CheckedBody, Close, End, Join, SiblingsProblem } from "./bodies.js"
+import type {
+  AfterConcurrent,
+  AfterMatch,
+  AfterOptional,
+  BothEnds,
+  Branches,
+  CheckedBranches,
+  CheckedCases,
+  Handling,
+  IfFalse,
+  IfTrue,
+  Matching,
+  MatchProblem,
+  RecoverEnds,
+} from "./branches.js"
+import type { FlowEvent } from "./event.js"
+import type { Chain, StateOf } from "./flow.js"
+import type { Or, Result } from "./helpers.js"
+import type {
+  AfterLoop,
+  InTurn,
+  LoopOptions,
+  OverProblem,
+  RepeatOptions,
+  TurnEnd,
+  TurnProblem,
+  Turns,
+} from "./loops.js"
+import type { NeedsProblem } from "./needs.js"
+import type { CheckedIn, Reported, Subject, Unless } from "./problems.js"
+import type { ServiceKeys } from "./services.js"
+import type { ConditionProblem, ConditionShape, Test } from "./spec.js"
+import type { ContextIn, Mark } from "./state.js"
+import type {
+  AfterFail,
+  AfterPivot,
+  AfterStep,
+  AfterSucc,
+  AfterWait,
+  FailProblem,
+  NeedsOf,
+  OptionsProblem,
+  OwnNeeds,
+  PayloadProblem,
+  PivotProblem,
+  Read,
+  ReaderProblem,
+  StepOptions,
+  StepProblem,
+  SuccProblem,
+} from "./steps.js"
+import type { Duration, ErrorClass, Matcher, Policy } from "./values.js"
+
+type Next<S> = Result<Chain<S>>
+
+type CheckedRun<S, Name, Run, Uses> = CheckedIn<
+  S,
+  Run,
+  (ctx: ContextIn<S>, step: Step<ServicesOf<Uses>>) => unknown,
+  Or<RunProblem<Subject<"Step", Name>, Run, Uses>, NeedsProblem<S, Subject<"Step", Name>, OwnNeeds<S, Run>>>
+>
+
+type CheckedOptions<S, X, Options> = CheckedIn<
+  S,
+  Options,
+  StepOptions<ContextIn<S>, NeedsOf<X>>,
+  OptionsProblem<S, X, Options>
+>
+
+type CheckedCondition<S, Condition> = CheckedIn<S, Condition, ConditionShape<S>, ConditionProblem<S, Condition>>
+
+/** An inline step's `undo` sees the whole context, and whatever more an annotation on `run` asks of the input. */
+type Seen<S, Run> = ContextIn<Read<S, Run>>
+
+type Repeated<S, Body> = Join<S, TurnEnd<S, Body>>
+
+/**
+ * The keywords of a flow and of a body's `t`. They learn the state from `this`: were it a type parameter of this
+ * interface, no flow could be assigned to a `Flow` with a wider type.
+ */
+export interface Keywords {
+  /** Runs an action or a flow, and adds what it gives. If it fails, the steps before it are undone, newest first. */
+  step<Self, X = never>(
+    this: Self,
+    actionOrFlow: CheckedIn<StateOf<Self>, X, never, StepProblem<StateOf<Self>, X>>,
+  ): Next<AfterStep<StateOf<Self>, X>>
+
+  /**
+   * Runs an action or a flow with options, or a function `(ctx, step)` under a name, and adds what it gives. If it
+   * fails, the steps before it are undone, newest first.
+   */
+  // One signature for both, since two of one arity would turn every mistake into "No overload matches".
+  step<Self, const X = never, const Second = never>(
+    this: Self,
+    actionOrName: CheckedIn<StateOf<Self>, X, never, X extends string ? never : StepProblem<StateOf<Self>, X, Second>>,
+    optionsOrRun: [X] extends [string]
+      ? CheckedRun<StateOf<Self>, X, Second, {}>
+      : CheckedOptions<StateOf<Self>, X, Second>,
+  ): Next<
+    [X] extends [string]
+      ? AfterStep<StateOf<Self>, ActionOf<X, OwnNeeds<StateOf<Self>, Second>, Second, [], {}, never>>
+      : AfterStep<StateOf<Self>, X, Second>
+  >
+
+  /**
+   * Runs a function under a name, with an undo or with the options of an action, and adds what it gives. If a later
+   * step fails, the undo is called with the context that `run` had, plus what it gave.
+   */
+  step<
+    Self,
+    Name extends string,
+    Run = never,
+    const Errors extends readonly ErrorClass[] = [],
+    Uses extends ServiceKeys = {},
+    Undo = never,
+    Cleanup = never,
+    Into extends string = never,
+    Undone = never,
+  >(
+    this: Self,
+    name: Name,
+    run: CheckedRun<StateOf<Self>, Name, Run, Uses>,
+    undoOrOptions:
+      | ((ctx: NoInfer<AfterRun<Seen<StateOf<Self>, Run>, RunGives<Run>>>, step: UndoStep) => Undone)
+      | InlineOptions<Name, NoInfer<Seen<StateOf<Self>, Run>>, RunGives<Run>, Errors, Uses, Undo, Cleanup, Into>
+      | undefined,
+  ): Next<
+    AfterStep<
+      StateOf<Self>,
+      ActionOf<Name, OwnNeeds<StateOf<Self>, Run>, Run, Errors, Uses, Undo | Cleanup | (() => Undone)>,
+      { into: Into }
+    >
+  >
+
+  /** Runs `body` if the condition holds; the keys that it gives are optional. If the condition throws, the run rolls back. */
+  optional<Self, Condition = never, Body = never>(
+    this: Self,
+    condition: CheckedCondition<StateOf<Self>, Condition>,
+    body: CheckedBody<IfTrue<StateOf<Self>, Condition>, Body>,
+  ): Next<AfterOptional<StateOf<Self>, Condition, Body>>
+
+  /** Runs one of two bodies; a key that only one gives is optional. A rollback undoes only the one that ran. */
+  optional<Self, Condition = never, Body = never, Else = never>(
+    this: Self,
+    condition: CheckedCondition<StateOf<Self>, Condition>,
+    body: CheckedBody<IfTrue<StateOf<Self>, Condition>, Body>,
+    elseBody: CheckedBody<
+      IfFalse<StateOf<Self>, Condition>,
+      Else,
+      SiblingsProblem<StateOf<Self>, BothEnds<StateOf<Self>, Condition, Body, Else>>
+    >,
+  ): Next<Join<Test<StateOf<Self>, Condition>, BothEnds<StateOf<Self>, Condition, Body, Else>>>
+
+  /** Runs the body for the value of `key`, narrowed to that case. Every case needs one. A rollback undoes only that body. */
+  match<Self, Key extends string, Cases extends PropertyKey, Bodies>(
+    this: Self,
+    key: CheckedIn<StateOf<Self>, Key, never, MatchProblem<Matching<StateOf<Self>, Key, Cases>, Key, Cases, Bodies>>,
+    cases: Bodies & CheckedCases<StateOf<Self>, Key, Cases, Bodies>,
+  ): Next<AfterMatch<Matching<StateOf<Self>, Key, Cases>, Key, Bodies>>
+
+  /**
+   * Runs `body` for each element, or a number of times; a turn sees `item` and `index`. Only `into` and `carry` leave
+   * the loop. A failure undoes every turn, unless `breakOn` or `continueOn` absorbs it.
+   */
+  loop<
+    Self,
+    Over = never,
+    Body = never,
+    As extends string = "item",
+    IndexAs extends string = "index",
+    Into extends string = never,
+    Carry extends string = never,
+  >(
+    this: Self,
+    over: CheckedIn<StateOf<Self>, Over, (ctx: ContextIn<StateOf<Self>>) => Turns, OverProblem<StateOf<Self>, Over>>,
+    body: CheckedBody<
+      InTurn<StateOf<Self>, Over, As, IndexAs>,
+      Body,
+      TurnProblem<StateOf<Self>, TurnEnd<InTurn<StateOf<Self>, Over, As, IndexAs>, Body>, Body, Into, Carry>
+    >,
+    options?: LoopOptions<As, IndexAs, Into, Carry>,
+  ): Next<AfterLoop<StateOf<Self>, TurnEnd<InTurn<StateOf<Self>, Over, As, IndexAs>, Body>, Into, Carry>>
+
+  /**
+   * Runs `body` up to `times`, until the condition holds after a turn; each turn adds its keys. If it never holds, the
+   * run fails with `Exhausted`. A failure undoes every turn.
+   */
+  repeat<Self, Body = never, Until = never>(
+    this: Self,
+    body: CheckedBody<StateOf<Self>, Body>,
+    options: RepeatOptions<CheckedCondition<Repeated<StateOf<Self>, Body>, Until>>,
+  ): Next<IfTrue<Repeated<StateOf<Self>, Body>, Until>>
+
+  /** If `body` fails, rolls it back and tries it again. When the tries run out, the last error stands. */
+  retry<Self, Body = never>(
+    this: Self,
+    body: CheckedBody<StateOf<Self>, Body>,
+    policy: Policy,
+  ): Next<Join<StateOf<Self>, End<StateOf<Self>, Body>>>
+
+  /** Fails with `TimedOut` if `body` takes longer than `duration`. */
+  timeout<Self, Body = never>(
+    this: Self,
+    body: CheckedBody<StateOf<Self>, Body>,
+    duration: Duration,
+  ): Next<Join<StateOf<Self>, End<StateOf<Self>, Body>>>
+
+  /** Pauses until the event is sent, and adds its payload. Fails with `TimedOut` if `timeout` passes first. */
+  wait<Self, Payload, Into extends string = never>(
+    this: Self,
+    event: Unless<Reported<StateOf<Self>, PayloadProblem<Payload, Into>>, FlowEvent<Payload, never>>,
+    options?: WaitOptions<Into>,
+  ): Next<AfterWait<StateOf<Self>, Payload, Into>>
+
+  /** Pauses for a duration or until a `Date`. A cancellation ends the pause at once, and rolls back. */
+  sleep<Self, const Until = never>(
+    this: Self,
+    duration: CheckedIn<
+      StateOf<Self>,
+      Until,
+      Duration | Date | ((ctx: ContextIn<StateOf<Self>>) => Duration | Date),
+      ReaderProblem<
+        StateOf<Self>,
+        "This sleep",
+        Until,
+        Duration | Date,
+        "needs milliseconds, a duration such as '5 seconds', or a Date."
+      >
+    >,
+  ): Next<Mark<Read<StateOf<Self>, Until>, "started">>
+
+  /**
+   * Runs bodies side by side, and adds all their keys; no two may give the same. When one fails, the others start
+   * nothing new, their steps in flight finish, and then all is rolled back.
+   */
+  concurrent<Self, Bodies extends Branches<StateOf<Self>>>(
+    this: Self,
+    ...bodies: CheckedBranches<StateOf<Self>, Bodies>
+  ): Next<AfterConcurrent<StateOf<Self>, Bodies>>
+
+  /**
+   * If `body` fails with an error that matches, rolls it back and runs `handler`, which sees `error`. Handled errors
+   * with a literal `_tag` leave the error type. If the rollback leaves something over, the failure stands.
+   */
+  recover<Self, Body = never, const Matched extends Matcher = Matcher, Handler = never>(
+    this: Self,
+    body: CheckedBody<StateOf<Self>, Body>,
+    matcher: Matched,
+    handler: CheckedBody<
+      Handling<StateOf<Self>, Body, Matched>,
+      Handler,
+      SiblingsProblem<StateOf<Self>, RecoverEnds<StateOf<Self>, Body, Matched, Handler>>
+    >,
+  ): Next<Join<StateOf<Self>, RecoverEnds<StateOf<Self>, Body, Matched, Handler>, false>>
+
+  /** A scope that `succ` ends. Its work is kept, and undone like any other if a later step fails. */
+  procedure<Self, Body = never>(
+    this: Self,
+    body: CheckedBody<StateOf<Self>, Body>,
+  ): Next<Join<StateOf<Self>, Close<StateOf<Self>, End<StateOf<Self>, Body>>>>
+
+  /**
+   * Ends the nearest procedure with success: a `procedure`, a turn, a `concurrent` branch, a nested flow or the whole
+   * flow. Its later keys become optional.
+   */
+  succ<Self>(this: Unless<SuccProblem<StateOf<Self>>, Self>): Next<AfterSucc<StateOf<Self>>>
+
+  /** Fails on purpose, with an error or a function `(ctx) => error`, and so rolls back. The error is declared. */
+  fail<Self, Failure = never>(
+    this: Self,
+    error: CheckedIn<
+      StateOf<Self>,
+      Failure,
+      (ctx: ContextIn<StateOf<Self>>) => unknown,
+      FailProblem<StateOf<Self>, Failure>
+    >,
+  ): Next<AfterFail<StateOf<Self>, Failure>>
+
+  /**
+   * The point of no return. A declared error of the pivot rolls back; any other leaves the run stuck, in doubt. Once
+   * it is done nothing before it is undone: later steps are retried, and if they keep failing the run is stuck.
+   */
+  pivot<Self, A = never>(
+    this: Self,
+    action: CheckedIn<StateOf<Self>, A, never, Or<PivotProblem<StateOf<Self>, A>, StepProblem<StateOf<Self>, A>>>,
+  ): Next<AfterPivot<StateOf<Self>, A>>
+
+  /** The point of no return, with the options of a step. Only a declared error of the pivot rolls the run back. */
+  pivot<Self, A = never, const Options = never>(
+    this: Self,
+    action: CheckedIn<
+      StateOf<Self>,
+      A,
+      never,
+      Or<PivotProblem<StateOf<Self>, A>, StepProblem<StateOf<Self>, A, Options>>
+    >,
+    options: CheckedOptions<StateOf<Self>, A, Options>,
+  ): Next<AfterPivot<StateOf<Self>, A, Options>>
+}
+
+/** The options of an inline step: those of an action, and `into`. */
+export interface InlineOptions<Name, Needs, Gives, Errors, Uses, Undo, Cleanup, Into> extends ActionOptions<
+  Name,
+  Needs,
+  Gives,
+  Errors,
+  Uses,
+  Undo,
+  Cleanup
+> {
+  /** Puts what the step gives under this key. */
+  readonly into?: Into | undefined
+}
+
+/** The options of `wait`. */
+export interface WaitOptions<Into = string> {
+  /** How long to wait before failing with `TimedOut`. By default, without end. */
+  readonly timeout?: Duration | undefined
+  /** Puts the payload under this key. */
+  readonly into?: Into | undefined
+}
