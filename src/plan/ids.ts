@@ -26,9 +26,9 @@ interface Block {
   readonly names: Names
 }
 
-/** Escapes the characters that ids are built with, so that no name can pose as another step's id. */
+/** Escapes the characters that ids are built with, so that no name can pose as another step's id, and lone surrogates. */
 export const escapeName = (name: string): string =>
-  name.replace(/[%/#[\]]|^\(/g, (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`)
+  name.replace(/[%/#[\]]|^\(|\p{Surrogate}/gu, (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`)
 
 /** The id that a step of a run has in the plan. */
 export const planIdOf = (stepId: string): string => stepId.replace(/\[\d+\]/g, "")

@@ -80,7 +80,7 @@ export class StepRun extends Attempts {
 
   /** Rule 3. The id is encoded so that the key is safe in a header or a URL. */
   get key(): string {
-    return `${this.run.nonce}.${encodeURIComponent(this.id.toWellFormed())}.${this.generation}`
+    return `${this.run.nonce}.${encodeURIComponent(this.id)}.${this.generation}`
   }
 
   /** Whether it matters to the outcome how an aborted attempt ends (rule 12). */

@@ -1,0 +1,40 @@
+import { execFile } from "node:child_process"
+import { promisify } from "node:util"
+import { Effect } from "effect"
+import { action, TimedOut, tx } from "txgen"
+import { expect, it } from "vitest"
+
+it("runs and undoes a million loop turns on a flat stack", async () => {
+  let held = 0
+  const hold = action("hold", { run: () => void held++, undo: () => held-- })
+  const outcome = await tx()
+    .loop(1_000_000, hold)
+    .step("peak", () => ({ peak: held }))
+    .fail("no")
+    .safeRun()
+  expect([outcome.status, outcome.steps.at(-2).output, held]).toEqual(["rolledBack", { peak: 1_000_000 }, 0])
+})
+
+it("runs a chain of 20,000 steps that never wait", async () => {
+  const add = action("add", { run: (ctx) => Effect.succeed({ n: ctx.n + 1 }) })
+  const flow = Array.from({ length: 20_000 }).reduce((chain) => chain.step(add), tx())
+  expect(await flow.run({ n: 0 })).toEqual({ n: 20_000 })
+})
+
+it.each([
+  ["repeat", (t) => t.repeat((turn) => turn.step("a", () => {}), { times: Infinity })],
+  ["retry block", (t) => t.retry((body) => body.fail("no"), { attempts: Infinity })],
+  ["retry", (t) => t.step("a", () => Promise.reject(new Error("no")), { retry: { attempts: Infinity } })],
+])("times out an endless %s that never waits", async (_, body) => {
+  expect((await tx().timeout(body, 20).safeRun()).error).toBeInstanceOf(TimedOut)
+})
+
+it("leaves no timer, listener or heap after 100,000 runs on one signal", async () => {
+  const script = `${import.meta.dirname}/many-runs.ts`
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, ["--expose-gc", "--import", "tsx", script])
+  const { grownBytes, ...left } = JSON.parse(stdout)
+  expect(left).toEqual({ committed: 50_000, rolledBack: 50_000, timers: 0, listeners: 0 })
+  // Ten bytes a run: one leaked object each would be several times that.
+  expect(grownBytes).toBeLessThan(1_000_000)
+  expect(stderr).toBe("")
+})
