@@ -174,7 +174,10 @@ describe("services", () => {
   })
 
   it("tells two classes of one name apart", async () => {
-    const Other = (() => class Db {})()
+    const Other = (() =>
+      class Db {
+        label = "other"
+      })()
     expect((await tx().step(read).provide(Other, new Other()).safeRun()).status).toBe("rolledBack")
   })
 
@@ -202,8 +205,8 @@ describe("services", () => {
     const log = []
     const pay = action("pay", {
       uses: { bank: Bank },
-      run: (_, { bank }) => void log.push(`+${bank}`),
-      undo: (_, { bank }) => log.push(`-${bank}`),
+      run: (_, { bank }) => void log.push(`+${String(bank)}`),
+      undo: (_, { bank }) => log.push(`-${String(bank)}`),
     })
     const inner = tx().step(pay).provide(scopedBank(log)).provide(Layer.succeed(Config, "acme"))
     await tx().loop(2, inner).fail(new Declined()).safeRun()

@@ -6,7 +6,12 @@ import { expect, it } from "vitest"
 
 it("runs and undoes a million loop turns on a flat stack", async () => {
   let held = 0
-  const hold = action("hold", { run: () => void held++, undo: () => held-- })
+  const hold = action("hold", {
+    run: () => {
+      held++
+    },
+    undo: () => held--,
+  })
   const outcome = await tx()
     .loop(1_000_000, hold)
     .step("peak", () => ({ peak: held }))
