@@ -1,0 +1,5 @@
+export * from "./clock.js"
+export * from "./errors.js"
+export * from "./fakes.js"
+export * from "./ledger.js"
+export * from "./runs.js"
