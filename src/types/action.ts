@@ -85,9 +85,14 @@ export type AfterRun<Needs, Gives> =
 type OutputProblem<Who, Output> = unknown extends Output
   ? `${Text<Who>} returns ${IsAny<Output> extends true ? "any" : "unknown"}. Give the result a type, or return nothing.`
   : [Extract<Output, readonly unknown[]>] extends [never]
-    ? [Extract<Output, Exclude<Primitive, undefined> | Callable>] extends [never]
+    ? [
+        Extract<
+          Output,
+          Exclude<Primitive, undefined> | Callable | Date | ReadonlyMap<unknown, unknown> | ReadonlySet<unknown>
+        >,
+      ] extends [never]
       ? never
-      : `${Text<Who>} returns a value that is not an object. Name it, as in { result: value }, or return nothing.`
+      : `${Text<Who>} returns a value that has no named keys. Name it, as in { result: value }, or return nothing.`
     : `${Text<Who>} returns an array. Name it, as in { items: array }, or return nothing.`
 
 export type RunProblem<Who, Run, Uses> = [Run] extends [(ctx: never, step: Step<ServicesOf<Uses>>) => unknown]
@@ -110,11 +115,12 @@ type Reworded<Sentence> = Sentence extends `${infer Start}, which no earlier ste
 
 /**
  * An `undo` or `cleanup`. Its function stands outside `Checked`, where the compiler first works out what an earlier
- * `run` of the same object returns.
+ * `run` of the same object returns. The conditional keeps this alias from hiding the sentence in an error.
  */
-export type ReverseOf<Phase extends string, Name, Given, Seen, Uses> =
-  | ((ctx: NoInfer<Seen>, step: UndoStep<ServicesOf<NoInfer<Uses>>>) => unknown)
-  | Checked<Given, never, ReverseProblem<`The ${Phase} of ${Uncapitalize<Subject<"Step", Name>>}`, Given, Seen, Uses>>
+export type ReverseOf<Phase extends string, Name, Given, Seen, Uses> = 0 extends 0
+  ? | ((ctx: Result<Seen>, step: UndoStep<ServicesOf<NoInfer<Uses>>>) => unknown)
+    | Checked<Given, never, ReverseProblem<`The ${Phase} of ${Uncapitalize<Subject<"Step", Name>>}`, Given, Seen, Uses>>
+  : never
 
 /** All of an action's options but `run`. */
 export interface ActionOptions<Name, Needs, Gives, Errors, Uses, Undo, Cleanup> {
@@ -158,7 +164,7 @@ export interface ActionDefinition<Name, Run, Errors, Uses, Undo, Cleanup> extend
 export type ActionUses<A> =
   A extends Action<never, unknown, unknown, infer R, infer Name, unknown, infer Uses>
     ? unknown extends Uses
-      ? EffectUses<Subject<"Step", Name>, R>
+      ? EffectUses<Subject<"Step", Name>, R, "either">
       : Uses
     : never
 
@@ -172,8 +178,8 @@ type Instances<Errors> = Errors extends readonly (infer Class)[]
     : never
   : never
 
-type NewAction<Needs, Gives, E, Name, Reversible, Uses> = Name extends string
-  ? Action<Needs, Gives, E, Get<Uses, "identifier">, Name, Reversible, Uses>
+type NewAction<Needs, Gives, E, R, Name, Reversible, Uses> = Name extends string
+  ? Action<Needs, Gives, E, R, Name, Reversible, Uses>
   : never
 
 /** The action that `run` and its options make. */
@@ -181,6 +187,7 @@ export type ActionOf<Name, Needs, Run, Errors, Uses, Reverse> = NewAction<
   Needs,
   RunGives<Run>,
   Instances<Errors> | FailureOf<Returned<Run>>,
+  Get<AllUses<Subject<"Step", Name>, Run, Uses, Reverse>, "identifier">,
   Name,
   [Reverse] extends [undefined] ? false : true,
   AllUses<Subject<"Step", Name>, Run, Uses, Reverse>

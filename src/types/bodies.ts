@@ -1,10 +1,10 @@
 import type { BodyBuilder } from "./flow.js"
 import type { Get, IsUnion, Or } from "./helpers.js"
-import type { Contradicted, MeetAll } from "./needs.js"
-import type { Checked, Quoted, Reported } from "./problems.js"
+import type { Contradicted, Meet, MeetAll } from "./needs.js"
+import type { CheckedIn, Quoted } from "./problems.js"
 import type { Cross, Either, Empty, Find, NewSlot, NewVariant, Slot, SlotsIn, Then, ValuesOf } from "./slots.js"
 import type { ChainState, FinallyGave, IsMarked, Mark, Visible, With } from "./state.js"
-import type { AfterStep, StepProblem } from "./steps.js"
+import type { AfterStep, Fitting, StepProblem } from "./steps.js"
 import type { Callable, Returned } from "./values.js"
 
 /** The state at the start of a body: it sees the context so far, and has itself given and declared nothing. */
@@ -41,7 +41,13 @@ export type BodyProblem<S, Body> = Body extends Callable
     : "A body is an action, a flow, or a callback such as (t) => t.step(action)."
 
 /** The type of an argument that is a body. `More` is a further problem of the block, to be told here. */
-export type CheckedBody<S, Body, More = never> = Checked<Body, Callback<S>, Reported<S, Or<BodyProblem<S, Body>, More>>>
+export type CheckedBody<Self, S, Body, More = never> = CheckedIn<
+  S,
+  Body,
+  Callback<S>,
+  Or<BodyProblem<S, Body>, More>,
+  Callback<S> | Fitting<Self>
+>
 
 /** A body's state once it has ended as a procedure, which `succ` does not pass through (rule 17). */
 export type Close<S, Ended> = Ended extends ChainState
@@ -106,7 +112,11 @@ type JoinReached<S, Ends, Live, Narrows> = S extends ChainState
 
 type Continue<S, Live, Narrows> = S extends ChainState
   ? IsUnion<Live> extends true
-    ? Branch<S, Either<Get<Live, "gave">, "branch">, Narrows extends true ? Visible<Live> : never>
+    ? Branch<
+        Defaulted<S, Either<Get<Live, "gave">, "branch">, Get<Live, "present">>,
+        Either<Get<Live, "gave">, "branch">,
+        Narrows extends true ? Live : never
+      >
     : With<
         S,
         Narrows extends true
@@ -115,10 +125,28 @@ type Continue<S, Live, Narrows> = S extends ChainState
       >
   : never
 
-type Branch<S, Gave, Finals> = With<
+/** Where a branch gives a key that `has` did not find, an inferred input may have that key only with the same type. */
+type Defaulted<S, Gave, Tested> = [Get<S, "needs">] extends [never]
+  ? S
+  : With<
+      S,
+      { needs: Meet<Get<S, "needs">, NewVariant<Defaults<Find<SlotsIn<Gave>, Tested>, SlotsIn<Get<S, "needs">>>>> }
+    >
+
+type Defaults<Given, Needed> =
+  Given extends Slot<infer Key, infer Value, "branch">
+    ? unknown extends Get<Find<Needed, Key>, "value">
+      ? NewSlot<Key, Value | null | undefined, "maybe">
+      : never
+    : never
+
+type Branch<S, Gave, Live> = With<
   S,
   {
-    known: Cross<Get<S, "known">, [Finals] extends [never] ? Gave : NewVariant<Settle<SlotsIn<Gave>, Finals>>>
+    known: Cross<
+      Get<S, "known">,
+      [Live] extends [never] ? Gave : NewVariant<Settle<SlotsIn<Gave>, Visible<With<Live, { needs: Get<S, "needs"> }>>>>
+    >
     gave: Cross<Get<S, "gave">, Gave>
   }
 >

@@ -35,23 +35,36 @@ export type Matching<S, Key, Cases> = [ValueAt<S, Key>] extends [never]
     ? Ask<S, { [K in Key & string]: Cases }>
     : S
 
+/**
+ * Whether an inferred input gets a variant for each case, so that each needs only its own keys. Only one key may
+ * split it, or the variants would multiply.
+ */
+type Splits<S, Key> =
+  Key extends KeysIn<Get<S, "known">>
+    ? false
+    : IsUnion<Get<S, "needs">> extends false
+      ? true
+      : true extends HasSeveral<Get<S, "needs">, Key>
+        ? false
+        : true
+type HasSeveral<Variants, Key> = Variants extends unknown ? IsUnion<Get<Find<SlotsIn<Variants>, Key>, "value">> : never
+
 /** The state in which one case starts. */
 export type InCase<S, Key, Case> = [KeepCase<Visible<S>, Key, Case>] extends [never]
   ? Mark<S, "broken">
   : Key extends KeysIn<Get<S, "known">>
     ? With<S, { known: KeepCase<Get<S, "known">, Key, Case> }>
-    : // The key belongs to an inferred input. Only this case's variants of it may take on this case's needs.
-      IsUnion<Get<S, "needs">> extends true
+    : Splits<S, Key> extends true
       ? With<S, { needs: KeepCase<Get<S, "needs">, Key, Case> }>
-      : Lend<S, Find<SlotsIn<KeepCase<Visible<S>, Key, Case>>, Key>>
+      : Lend<S, Find<SlotsIn<Either<KeepCase<Visible<S>, Key, Case>, "maybe">>, Key>>
 
 type CaseEnds<S, Key, Bodies, Cases extends keyof Bodies = keyof Bodies> = Cases extends unknown
   ? Rejoin<S, Key, Cases, End<InCase<S, Key, Cases>, Bodies[Cases]>>
   : never
 
-/** Gives a case's end the variants of an inferred input that belong to the other cases. */
+/** Gives a case's end back the variants of an inferred input that belong to the other cases. */
 type Rejoin<S, Key, Case, Ended> =
-  IsUnion<Get<S, "needs">> extends true
+  Splits<S, Key> extends true
     ? With<
         Ended,
         {
@@ -151,11 +164,16 @@ export type CheckedBranches<S, Bodies extends readonly unknown[]> =
     ? Bodies
     : [Reported<S, Get<CheckBranches<S, Bodies, Bodies[number]>, number>>] extends [never]
       ? Bodies
-      : NoInfer<Blamed<Bodies, CheckBranches<S, Bodies, Bodies[number]>>>
+      : Blamed<Bodies, CheckBranches<S, Bodies, Bodies[number]>>
 
-type Blamed<Bodies extends readonly unknown[], Problems> = {
-  [I in keyof Bodies]: Or<Get<Problems, I>, Bodies[I]>
-}
+// A plain tuple, not `NoInfer` of one, so that the compiler blames one argument and not the list.
+type Blamed<Bodies, Problems> = Bodies extends readonly [infer Body, ...infer Rest]
+  ? Problems extends [infer Problem, ...infer Later]
+    ? [Or<Problem, Body>, ...Blamed<Rest, Later>]
+    : never
+  : Bodies extends readonly []
+    ? []
+    : Get<Problems, number>[]
 
 type GaveTogether<S, Bodies, Gave = Empty> = Bodies extends readonly [infer Body, ...infer Rest]
   ? GaveTogether<S, Rest, Then<Gave, Get<BranchEnd<S, Body>, "gave">>>
@@ -167,7 +185,9 @@ type GaveTogether<S, Bodies, Gave = Empty> = Bodies extends readonly [infer Body
 export type AfterConcurrent<S, Bodies extends readonly unknown[]> =
   IsPending<Bodies> extends true
     ? Mark<S, "broken">
-    : Give<Collect<S, BranchEnds<S, Bodies[number]>>, GaveTogether<S, Bodies>>
+    : [Get<CheckBranches<S, Bodies, Bodies[number]>, number>] extends [never]
+      ? Give<Collect<S, BranchEnds<S, Bodies[number]>>, GaveTogether<S, Bodies>>
+      : Mark<S, "broken">
 
 /** The type of `error` in a handler: what the entries of a matcher let through, of the errors `E` or of any other. */
 type Caught<Entry, E> =

@@ -11,7 +11,7 @@ export interface FlowEvent<out Payload = unknown, in Sent = unknown extends Payl
 /** The type of `event`. */
 export interface DefineEvent {
   /** Defines a message that a run can wait for. Its payload is not checked at run time. */
-  <Payload = void>(name: string): FlowEvent<Payload, Payload>
+  <Payload = void>(name: string): FlowEvent<Result<Payload>, Result<Payload>>
   /** Defines a message that a run can wait for. A payload that fails `schema` is refused, and the run unaffected. */
-  <Given extends Schema>(name: string, schema: Given): Result<FlowEvent<SchemaOutput<Given>, SchemaInput<Given>>>
+  <Given extends Schema>(name: string, schema: Given): FlowEvent<SchemaOutput<Given>, SchemaInput<Given>>
 }

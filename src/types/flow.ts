@@ -4,10 +4,10 @@ import type { Plan } from "../plan/nodes.js"
 import type { RolledBack, Stuck } from "../runtime/errors.js"
 import type { FlowEvent } from "./event.js"
 import type { RunOptions } from "./events.js"
-import type { Get, IsAny, Result, Same, Unchecked } from "./helpers.js"
+import type { Get, IsAny, Same, Unchecked } from "./helpers.js"
 import type { Keywords } from "./keywords.js"
 import type { Outcome, Waiting } from "./outcome.js"
-import type { Quoted, Unless } from "./problems.js"
+import type { Blame, Quoted, Unless } from "./problems.js"
 import type {
   ClassesProblem,
   EffectUses,
@@ -19,7 +19,7 @@ import type {
   UsesAfterKey,
   UsesAfterLayer,
 } from "./services.js"
-import type { Cross, Either, InputVariants, NewVariant, ObjectOf, Slot, SlotsIn, Variant } from "./slots.js"
+import type { Cross, Either, InputVariants, NewVariant, ObjectOf, Primitive, Slot, SlotsIn, Variant } from "./slots.js"
 import type { ChainState, FinallyGave, FixedState, IsMarked, Mark, OpenState, Visible, With } from "./state.js"
 import type { Duration, Schema, SchemaInput, SchemaOutput } from "./values.js"
 
@@ -172,20 +172,20 @@ type NewFlow<In, Out, E, R, S> = 0 extends 0 ? Flow<In, Out, E, R, S> : never
 
 type Start<S> = S extends ChainState ? S["needs"] | Get<S["input"], "variants"> : never
 
-/** The flow, or the `t` of a body, that has this state. */
-export type Chain<S> = S extends ChainState
-  ? IsMarked<S, "block"> extends true
-    ? BodyBuilder<S>
-    : IsMarked<S, "broken"> extends true
-      ? NewFlow<Unchecked, Unchecked, Unchecked, never, S>
-      : NewFlow<
-          ObjectOf<S["needs"]> | Get<S["input"], "taken">,
-          ObjectOf<[S["exits"]] extends [never] ? Visible<S> : Cross<Start<S>, FinallyGave<S>>>,
-          S["errors"],
-          S["requirements"],
-          S
-        >
-  : never
+type FlowInput<S> =
+  IsMarked<S, "broken"> extends true ? Unchecked : ObjectOf<Get<S, "needs">> | Get<Get<S, "input">, "taken">
+
+type FlowContext<S> =
+  IsMarked<S, "broken"> extends true
+    ? Unchecked
+    : ObjectOf<[Get<S, "exits">] extends [never] ? Visible<S> : Cross<Start<S>, FinallyGave<S>>>
+
+type Declared<S, Field, IfBroken> = IsMarked<S, "broken"> extends true ? IfBroken : Get<S, Field>
+
+/** What a keyword returns: like `Self`, a flow or the `t` of a body, with the state `S`. */
+export type Next<Self, S> = [Self] extends [{ readonly "~body": unknown }]
+  ? BodyBuilder<S>
+  : NewFlow<FlowInput<S>, FlowContext<S>, Declared<S, "errors", Unchecked>, Declared<S, "requirements", never>, S>
 
 /** The state of a flow or of the `t` of a body. */
 export type StateOf<Self> = Self extends { readonly "~body": infer S }
@@ -208,7 +208,7 @@ type Annotated<In, Out, E, R> = With<
     gave: Added<In, Out>
     errors: E
     requirements: R
-    uses: EffectUses<"A flow", R>
+    uses: EffectUses<"A flow", R, "either">
     marks: "started" | (IsAny<In | Out> extends true ? "broken" : never)
   }
 >
@@ -242,11 +242,29 @@ export interface FlowOptions<Input = Schema> {
   readonly grace?: Duration | undefined
 }
 
-type Begin<Name, Input, Given> = [Input] extends [never]
-  ? [Given] extends [never]
-    ? OpenState<Name>
-    : Fixed<Name, SchemaInput<Given>, SchemaOutput<Given>>
-  : Fixed<Name, Input, Input>
+type Begin<Name, Input, Given> =
+  IsAny<Input> extends true
+    ? Fixed<Name, Input, Input>
+    : unknown extends Input
+      ? [Given] extends [never]
+        ? OpenState<Name>
+        : Fixed<Name, SchemaInput<Given>, SchemaOutput<Given>>
+      : Fixed<Name, Input, Input>
+
+// `Input` stands outside the conditional so that a generic helper knows the context to be one.
+type Begun<Input, S> = NewFlow<
+  Input & (unknown extends Input ? FlowInput<S> : unknown),
+  Input & (unknown extends Input ? FlowContext<S> : unknown),
+  never,
+  never,
+  S
+>
+
+type InputTypeProblem<Input> = unknown extends Input
+  ? never
+  : Input extends Primitive | readonly unknown[]
+    ? "The input of a flow must be an object with named keys."
+    : never
 
 /** The type of `tx`. */
 export interface Tx {
@@ -255,11 +273,12 @@ export interface Tx {
    * fix it, and a step that needs anything else is a compile error.
    */
   <
-    Input extends object = never,
+    Input = unknown,
     Name extends string = string,
-    Given extends Schema<unknown, object> = [Input] extends [never] ? never : Schema<unknown, Input>,
+    Given extends Schema<unknown, object> = unknown extends Input ? never : Schema<unknown, Input & object>,
   >(
+    this: Blame<InputTypeProblem<Input>, unknown>,
     name?: Name,
     options?: FlowOptions<Given>,
-  ): Result<Chain<Begin<Name, Input, Given>>>
+  ): Begun<Input, Begin<Name, Input, Given>>
 }

@@ -1,4 +1,14 @@
-import type { ActionOf, ActionOptions, AfterRun, RunGives, RunProblem, ServicesOf, Step, UndoStep } from "./action.js"
+import type {
+  Action,
+  ActionOf,
+  ActionOptions,
+  AfterRun,
+  RunGives,
+  RunProblem,
+  ServicesOf,
+  Step,
+  UndoStep,
+} from "./action.js"
 import type { CheckedBody, Close, End, Join, SiblingsProblem } from "./bodies.js"
 import type {
   AfterConcurrent,
@@ -16,7 +26,7 @@ import type {
   RecoverEnds,
 } from "./branches.js"
 import type { FlowEvent } from "./event.js"
-import type { Chain, StateOf } from "./flow.js"
+import type { Next, StateOf } from "./flow.js"
 import type { Or, Result } from "./helpers.js"
 import type {
   AfterLoop,
@@ -40,6 +50,7 @@ import type {
   AfterSucc,
   AfterWait,
   FailProblem,
+  Fitting,
   NeedsOf,
   OptionsProblem,
   OwnNeeds,
@@ -53,8 +64,6 @@ import type {
 } from "./steps.js"
 import type { Duration, ErrorClass, Matcher, Policy } from "./values.js"
 
-type Next<S> = Result<Chain<S>>
-
 type CheckedRun<S, Name, Run, Uses> = CheckedIn<
   S,
   Run,
@@ -66,7 +75,8 @@ type CheckedOptions<S, X, Options> = CheckedIn<
   S,
   Options,
   StepOptions<ContextIn<S>, NeedsOf<X>>,
-  OptionsProblem<S, X, Options>
+  OptionsProblem<S, X, Options>,
+  StepOptions & { readonly with?: never }
 >
 
 type CheckedCondition<S, Condition> = CheckedIn<S, Condition, ConditionShape<S>, ConditionProblem<S, Condition>>
@@ -84,8 +94,8 @@ export interface Keywords {
   /** Runs an action or a flow, and adds what it gives. If it fails, the steps before it are undone, newest first. */
   step<Self, X = never>(
     this: Self,
-    actionOrFlow: CheckedIn<StateOf<Self>, X, never, StepProblem<StateOf<Self>, X>>,
-  ): Next<AfterStep<StateOf<Self>, X>>
+    actionOrFlow: CheckedIn<StateOf<Self>, X, never, StepProblem<StateOf<Self>, X>, Fitting<Self>>,
+  ): Next<Self, AfterStep<StateOf<Self>, X>>
 
   /**
    * Runs an action or a flow with options, or a function `(ctx, step)` under a name, and adds what it gives. If it
@@ -94,11 +104,18 @@ export interface Keywords {
   // One signature for both, since two of one arity would turn every mistake into "No overload matches".
   step<Self, const X = never, const Second = never>(
     this: Self,
-    actionOrName: CheckedIn<StateOf<Self>, X, never, X extends string ? never : StepProblem<StateOf<Self>, X, Second>>,
+    actionOrName: CheckedIn<
+      StateOf<Self>,
+      X,
+      never,
+      X extends string ? never : StepProblem<StateOf<Self>, X, Second>,
+      Fitting<Self>
+    >,
     optionsOrRun: [X] extends [string]
       ? CheckedRun<StateOf<Self>, X, Second, {}>
       : CheckedOptions<StateOf<Self>, X, Second>,
   ): Next<
+    Self,
     [X] extends [string]
       ? AfterStep<StateOf<Self>, ActionOf<X, OwnNeeds<StateOf<Self>, Second>, Second, [], {}, never>>
       : AfterStep<StateOf<Self>, X, Second>
@@ -118,18 +135,28 @@ export interface Keywords {
     Cleanup = never,
     Into extends string = never,
     Undone = never,
+    UndoRequires = never,
   >(
     this: Self,
     name: Name,
     run: CheckedRun<StateOf<Self>, Name, Run, Uses>,
     undoOrOptions:
-      | ((ctx: NoInfer<AfterRun<Seen<StateOf<Self>, Run>, RunGives<Run>>>, step: UndoStep) => Undone)
-      | InlineOptions<Name, NoInfer<Seen<StateOf<Self>, Run>>, RunGives<Run>, Errors, Uses, Undo, Cleanup, Into>
+      | ((ctx: Result<AfterRun<Seen<StateOf<Self>, Run>, RunGives<Run>>>, step: UndoStep) => Undone)
+      | Action<Result<AfterRun<Seen<StateOf<Self>, Run>, RunGives<Run>>>, unknown, unknown, UndoRequires>
+      | InlineOptions<Name, Result<Seen<StateOf<Self>, Run>>, RunGives<Run>, Errors, Uses, Undo, Cleanup, Into>
       | undefined,
   ): Next<
+    Self,
     AfterStep<
       StateOf<Self>,
-      ActionOf<Name, OwnNeeds<StateOf<Self>, Run>, Run, Errors, Uses, Undo | Cleanup | (() => Undone)>,
+      ActionOf<
+        Name,
+        OwnNeeds<StateOf<Self>, Run>,
+        Run,
+        Errors,
+        Uses,
+        Undo | Cleanup | (() => Undone) | Action<never, unknown, unknown, UndoRequires>
+      >,
       { into: Into }
     >
   >
@@ -138,27 +165,28 @@ export interface Keywords {
   optional<Self, Condition = never, Body = never>(
     this: Self,
     condition: CheckedCondition<StateOf<Self>, Condition>,
-    body: CheckedBody<IfTrue<StateOf<Self>, Condition>, Body>,
-  ): Next<AfterOptional<StateOf<Self>, Condition, Body>>
+    body: CheckedBody<Self, IfTrue<StateOf<Self>, Condition>, Body>,
+  ): Next<Self, AfterOptional<StateOf<Self>, Condition, Body>>
 
   /** Runs one of two bodies; a key that only one gives is optional. A rollback undoes only the one that ran. */
   optional<Self, Condition = never, Body = never, Else = never>(
     this: Self,
     condition: CheckedCondition<StateOf<Self>, Condition>,
-    body: CheckedBody<IfTrue<StateOf<Self>, Condition>, Body>,
+    body: CheckedBody<Self, IfTrue<StateOf<Self>, Condition>, Body>,
     elseBody: CheckedBody<
+      Self,
       IfFalse<StateOf<Self>, Condition>,
       Else,
       SiblingsProblem<StateOf<Self>, BothEnds<StateOf<Self>, Condition, Body, Else>>
     >,
-  ): Next<Join<Test<StateOf<Self>, Condition>, BothEnds<StateOf<Self>, Condition, Body, Else>>>
+  ): Next<Self, Join<Test<StateOf<Self>, Condition>, BothEnds<StateOf<Self>, Condition, Body, Else>>>
 
   /** Runs the body for the value of `key`, narrowed to that case. Every case needs one. A rollback undoes only that body. */
   match<Self, Key extends string, Cases extends PropertyKey, Bodies>(
     this: Self,
     key: CheckedIn<StateOf<Self>, Key, never, MatchProblem<Matching<StateOf<Self>, Key, Cases>, Key, Cases, Bodies>>,
     cases: Bodies & CheckedCases<StateOf<Self>, Key, Cases, Bodies>,
-  ): Next<AfterMatch<Matching<StateOf<Self>, Key, Cases>, Key, Bodies>>
+  ): Next<Self, AfterMatch<Matching<StateOf<Self>, Key, Cases>, Key, Bodies>>
 
   /**
    * Runs `body` for each element, or a number of times; a turn sees `item` and `index`. Only `into` and `carry` leave
@@ -176,12 +204,13 @@ export interface Keywords {
     this: Self,
     over: CheckedIn<StateOf<Self>, Over, (ctx: ContextIn<StateOf<Self>>) => Turns, OverProblem<StateOf<Self>, Over>>,
     body: CheckedBody<
+      Self,
       InTurn<StateOf<Self>, Over, As, IndexAs>,
       Body,
       TurnProblem<StateOf<Self>, TurnEnd<InTurn<StateOf<Self>, Over, As, IndexAs>, Body>, Body, Into, Carry>
     >,
     options?: LoopOptions<As, IndexAs, Into, Carry>,
-  ): Next<AfterLoop<StateOf<Self>, TurnEnd<InTurn<StateOf<Self>, Over, As, IndexAs>, Body>, Into, Carry>>
+  ): Next<Self, AfterLoop<StateOf<Self>, TurnEnd<InTurn<StateOf<Self>, Over, As, IndexAs>, Body>, Into, Carry>>
 
   /**
    * Runs `body` up to `times`, until the condition holds after a turn; each turn adds its keys. If it never holds, the
@@ -189,30 +218,30 @@ export interface Keywords {
    */
   repeat<Self, Body = never, Until = never>(
     this: Self,
-    body: CheckedBody<StateOf<Self>, Body>,
+    body: CheckedBody<Self, StateOf<Self>, Body>,
     options: RepeatOptions<CheckedCondition<Repeated<StateOf<Self>, Body>, Until>>,
-  ): Next<IfTrue<Repeated<StateOf<Self>, Body>, Until>>
+  ): Next<Self, IfTrue<Repeated<StateOf<Self>, Body>, Until>>
 
   /** If `body` fails, rolls it back and tries it again. When the tries run out, the last error stands. */
   retry<Self, Body = never>(
     this: Self,
-    body: CheckedBody<StateOf<Self>, Body>,
+    body: CheckedBody<Self, StateOf<Self>, Body>,
     policy: Policy,
-  ): Next<Join<StateOf<Self>, End<StateOf<Self>, Body>>>
+  ): Next<Self, Join<StateOf<Self>, End<StateOf<Self>, Body>>>
 
   /** Fails with `TimedOut` if `body` takes longer than `duration`. */
   timeout<Self, Body = never>(
     this: Self,
-    body: CheckedBody<StateOf<Self>, Body>,
+    body: CheckedBody<Self, StateOf<Self>, Body>,
     duration: Duration,
-  ): Next<Join<StateOf<Self>, End<StateOf<Self>, Body>>>
+  ): Next<Self, Join<StateOf<Self>, End<StateOf<Self>, Body>>>
 
   /** Pauses until the event is sent, and adds its payload. Fails with `TimedOut` if `timeout` passes first. */
   wait<Self, Payload, Into extends string = never>(
     this: Self,
     event: Unless<Reported<StateOf<Self>, PayloadProblem<Payload, Into>>, FlowEvent<Payload, never>>,
     options?: WaitOptions<Into>,
-  ): Next<AfterWait<StateOf<Self>, Payload, Into>>
+  ): Next<Self, AfterWait<StateOf<Self>, Payload, Into>>
 
   /** Pauses for a duration or until a `Date`. A cancellation ends the pause at once, and rolls back. */
   sleep<Self, const Until = never>(
@@ -229,7 +258,7 @@ export interface Keywords {
         "needs milliseconds, a duration such as '5 seconds', or a Date."
       >
     >,
-  ): Next<Mark<Read<StateOf<Self>, Until>, "started">>
+  ): Next<Self, Mark<Read<StateOf<Self>, Until>, "started">>
 
   /**
    * Runs bodies side by side, and adds all their keys; no two may give the same. When one fails, the others start
@@ -238,7 +267,7 @@ export interface Keywords {
   concurrent<Self, Bodies extends Branches<StateOf<Self>>>(
     this: Self,
     ...bodies: CheckedBranches<StateOf<Self>, Bodies>
-  ): Next<AfterConcurrent<StateOf<Self>, Bodies>>
+  ): Next<Self, AfterConcurrent<StateOf<Self>, Bodies>>
 
   /**
    * If `body` fails with an error that matches, rolls it back and runs `handler`, which sees `error`. Handled errors
@@ -246,29 +275,30 @@ export interface Keywords {
    */
   recover<Self, Body = never, const Matched extends Matcher = Matcher, Handler = never>(
     this: Self,
-    body: CheckedBody<StateOf<Self>, Body>,
+    body: CheckedBody<Self, StateOf<Self>, Body>,
     matcher: Matched,
     handler: CheckedBody<
+      Self,
       Handling<StateOf<Self>, Body, Matched>,
       Handler,
       SiblingsProblem<StateOf<Self>, RecoverEnds<StateOf<Self>, Body, Matched, Handler>>
     >,
-  ): Next<Join<StateOf<Self>, RecoverEnds<StateOf<Self>, Body, Matched, Handler>, false>>
+  ): Next<Self, Join<StateOf<Self>, RecoverEnds<StateOf<Self>, Body, Matched, Handler>, false>>
 
   /** A scope that `succ` ends. Its work is kept, and undone like any other if a later step fails. */
   procedure<Self, Body = never>(
     this: Self,
-    body: CheckedBody<StateOf<Self>, Body>,
-  ): Next<Join<StateOf<Self>, Close<StateOf<Self>, End<StateOf<Self>, Body>>>>
+    body: CheckedBody<Self, StateOf<Self>, Body>,
+  ): Next<Self, Join<StateOf<Self>, Close<StateOf<Self>, End<StateOf<Self>, Body>>>>
 
   /**
    * Ends the nearest procedure with success: a `procedure`, a turn, a `concurrent` branch, a nested flow or the whole
    * flow. Its later keys become optional.
    */
-  succ<Self>(this: Unless<SuccProblem<StateOf<Self>>, Self>): Next<AfterSucc<StateOf<Self>>>
+  succ<Self>(this: Unless<SuccProblem<StateOf<Self>>, Self>): Next<Self, AfterSucc<StateOf<Self>>>
 
   /** Fails on purpose, with an error or a function `(ctx) => error`, and so rolls back. The error is declared. */
-  fail<Self, Failure = never>(
+  fail<Self, const Failure = never>(
     this: Self,
     error: CheckedIn<
       StateOf<Self>,
@@ -276,7 +306,7 @@ export interface Keywords {
       (ctx: ContextIn<StateOf<Self>>) => unknown,
       FailProblem<StateOf<Self>, Failure>
     >,
-  ): Next<AfterFail<StateOf<Self>, Failure>>
+  ): Next<Self, AfterFail<StateOf<Self>, Failure>>
 
   /**
    * The point of no return. A declared error of the pivot rolls back; any other leaves the run stuck, in doubt. Once
@@ -285,7 +315,7 @@ export interface Keywords {
   pivot<Self, A = never>(
     this: Self,
     action: CheckedIn<StateOf<Self>, A, never, Or<PivotProblem<StateOf<Self>, A>, StepProblem<StateOf<Self>, A>>>,
-  ): Next<AfterPivot<StateOf<Self>, A>>
+  ): Next<Self, AfterPivot<StateOf<Self>, A>>
 
   /** The point of no return, with the options of a step. Only a declared error of the pivot rolls the run back. */
   pivot<Self, A = never, const Options = never>(
@@ -297,7 +327,7 @@ export interface Keywords {
       Or<PivotProblem<StateOf<Self>, A>, StepProblem<StateOf<Self>, A, Options>>
     >,
     options: CheckedOptions<StateOf<Self>, A, Options>,
-  ): Next<AfterPivot<StateOf<Self>, A, Options>>
+  ): Next<Self, AfterPivot<StateOf<Self>, A, Options>>
 }
 
 /** The options of an inline step: those of an action, and `into`. */

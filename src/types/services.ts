@@ -1,5 +1,5 @@
 import type { Key } from "effect/Context"
-import type { Get, Or, Same, SameDeclaration } from "./helpers.js"
+import type { Get, Or, SameDeclaration } from "./helpers.js"
 import type { Quoted, Text } from "./problems.js"
 
 /** What stands for a service in `uses` and `provide`: a class, whose instance is the service, or an Effect key. */
@@ -34,22 +34,25 @@ export type DeclaredUses<Who, Uses, Name extends keyof Uses = keyof Uses> = Name
   ? NewRequirement<Who, Name, IdentifierOf<Uses[Name]>, KindOf<Uses[Name]>>
   : never
 
-/** The requirements `R` of an Effect, a layer or an annotated action. */
-export type EffectUses<Who, R> = R extends unknown
-  ? NewRequirement<Who, R extends { readonly key: infer Name } ? Name : string, R, "key">
+/** The requirements `R` of an Effect or a layer. Those of an annotated type may be of `"either"` kind. */
+export type EffectUses<Who, R, Kind = "key"> = R extends unknown
+  ? NewRequirement<Who, R extends { readonly key: infer Name } ? Name : string, R, Kind>
   : never
+
+type IsAlike<A, B> = [A, B] extends [B, A] ? true : false
 
 /** The entries of `Uses` that providing `K` leaves. A class meets only itself: no subclass, no look-alike. */
 export type UsesAfterKey<Uses, K> =
-  Uses extends Requirement<unknown, unknown, infer Identifier, KindOf<K>>
+  Uses extends Requirement<unknown, unknown, infer Identifier, infer Kind extends KindOf<K> | "either">
     ? (
-        KindOf<K> extends "class" ? SameDeclaration<Identifier, IdentifierOf<K>> : Same<Identifier, IdentifierOf<K>>
+        Kind extends "class" ? SameDeclaration<Identifier, IdentifierOf<K>> : IsAlike<Identifier, IdentifierOf<K>>
       ) extends true
       ? never
       : Uses
     : Uses
 
-export type UsesAfterLayer<Uses, Provided> = Uses extends Requirement<unknown, unknown, Provided, "key"> ? never : Uses
+export type UsesAfterLayer<Uses, Provided> =
+  Uses extends Requirement<unknown, unknown, Provided, "key" | "either"> ? never : Uses
 
 type UsesOf<Uses, R> =
   Uses extends Requirement<unknown, unknown, infer Identifier>
@@ -61,7 +64,7 @@ type UsesOf<Uses, R> =
 /** `R` less what `Before` has and `After` has not. What no step is known to need is met by its type alone. */
 export type Remaining<R, Before, After, Provided> = R extends unknown
   ? [UsesOf<Before, R>] extends [never]
-    ? true extends (Provided extends unknown ? ([R, Provided] extends [Provided, R] ? true : false) : never)
+    ? true extends (Provided extends unknown ? IsAlike<R, Provided> : never)
       ? never
       : R
     : [UsesOf<After, R>] extends [never]
@@ -71,7 +74,7 @@ export type Remaining<R, Before, After, Provided> = R extends unknown
 
 type Unprovided<Uses> =
   Uses extends Requirement<infer Who, infer Name>
-    ? `${Text<Who>} needs ${string extends Name ? "a service" : `the service ${Quoted<Name>}`}, which is not provided. Call provide first.`
+    ? `${Text<Who>} needs ${string extends Name ? "a service" : `the service ${Quoted<Name>}`}, which is not provided. Call provide at the end of the chain.`
     : never
 
 /** What keeps a flow from running, if anything. */

@@ -1,9 +1,9 @@
-import type { Get, IsAny, IsUnion, Result } from "./helpers.js"
+import type { Get, IsAny, IsUnion, Or, Result } from "./helpers.js"
 import type { Forgive, GuardedNeeds, Meet, NeedsProblem } from "./needs.js"
 import type { Checked, Quoted, Subject, Text } from "./problems.js"
 import type { EffectUses } from "./services.js"
-import type { Empty, KeysIn, ObjectOf } from "./slots.js"
-import type { ChainState, ContextIn, Narrow, With } from "./state.js"
+import type { Empty, InputVariants, KeysIn, ObjectOf } from "./slots.js"
+import type { ChainState, ContextIn, KeepPresent, Narrow, With } from "./state.js"
 import type { Callable, EnvironmentOf, Eventually, FailureOf, Returned, Taken, ValueOf } from "./values.js"
 
 /** A named predicate on a context that has `Needs`. If it throws, the run rolls back. */
@@ -40,9 +40,16 @@ export interface SpecPart<Who = unknown, Needs = unknown> {
 }
 
 type NewPart<Who, Needs> = 0 extends 0 ? SpecPart<Who, Needs> : never
-type NewSpec<Needs, E, Parts, Uses, Tested, IfTrue, IfFalse> = 0 extends 0
-  ? Spec<Needs, E, Get<Uses, "identifier">, SpecFacts<Parts, Uses, Tested, IfTrue, IfFalse>>
+type NewFacts<Parts, Uses, Tested, IfTrue, IfFalse> = 0 extends 0
+  ? SpecFacts<Parts, Uses, Tested, IfTrue, IfFalse>
   : never
+type WithFacts<Needs, E, R, Facts> = 0 extends 0 ? Spec<Needs, E, R, Facts> : never
+type NewSpec<Needs, E, Parts, Uses, Tested, IfTrue, IfFalse> = WithFacts<
+  Needs,
+  E,
+  Get<Uses, "identifier">,
+  NewFacts<Parts, Uses, Tested, IfTrue, IfFalse>
+>
 
 type Leaf<Who, Needs, E, R> = NewSpec<Needs, E, NewPart<Who, Needs>, EffectUses<Who, R>, never, never, never>
 
@@ -64,6 +71,8 @@ type AsSpec<Condition> = [Condition] extends [never]
 
 type Field<Condition, Name> = Get<Get<AsSpec<Condition>, "~spec">, Name>
 type Fact<Condition, Name> = Get<Field<Condition, "facts">, Name>
+/** A union is one of several specs, chosen at run time, so its answer shows nothing. */
+type Shown<Condition, Answer> = IsUnion<Condition> extends true ? never : Fact<Condition, Answer>
 type NeedsOfSpec<Condition> = Taken<Field<Condition, "needs">>
 type Signed<Facts, Sign extends string> = Facts extends `${Sign}${infer Key}` ? Key : never
 
@@ -107,8 +116,8 @@ export type Test<S, Condition> =
 /** `S` where a condition has given this answer. */
 export type Assume<S, Condition, Answer extends "ifTrue" | "ifFalse"> = Narrow<
   S,
-  Signed<Fact<Condition, Answer>, "+">,
-  Signed<Fact<Condition, Answer>, "-">
+  Signed<Shown<Condition, Answer>, "+">,
+  Signed<Shown<Condition, Answer>, "-">
 >
 
 /** What types a condition that is written inline. */
@@ -120,8 +129,8 @@ type Negated<Condition> = NewSpec<
   Fact<Condition, "parts">,
   Fact<Condition, "uses">,
   Fact<Condition, "tested">,
-  Fact<Condition, "ifFalse">,
-  Fact<Condition, "ifTrue">
+  Shown<Condition, "ifFalse">,
+  Shown<Condition, "ifTrue">
 >
 
 type GuardedParts<Parts, Present> =
@@ -149,8 +158,8 @@ type Combined<
       GoOn,
       Meet<Needs, GuardedNeeds<NeedsOfSpec<Next>, Signed<Sure, "+">>>,
       Parts | GuardedParts<Fact<Next, "parts">, Signed<Sure, "+">>,
-      Sure | Fact<Next, GoOn>,
-      Common & Fact<Next, Exclude<"ifTrue" | "ifFalse", GoOn>>,
+      Sure | Shown<Next, GoOn>,
+      Common & Shown<Next, Exclude<"ifTrue" | "ifFalse", GoOn>>,
       All | AsSpec<Next>
     >
   : Conditions extends readonly []
@@ -181,7 +190,7 @@ type Literal<T> = string extends T ? never : T
  * A spec, from whose place in a chain `Context` is inferred, so that an inline predicate among the arguments has a
  * typed `ctx`. The second branch is never taken.
  */
-type InPlace<T, Context> = [T] extends [infer Same] ? Same : Predicate<Context>
+type InPlace<T, Context> = [T, Context] extends [infer Same, unknown] ? Same : Predicate<Context>
 
 type CheckedCondition<Condition, Context> = Checked<
   Condition,
@@ -189,11 +198,26 @@ type CheckedCondition<Condition, Context> = Checked<
   IsAny<Condition> extends true ? never : TestProblem<"This condition", Condition>
 >
 
-type CheckedConditions<Conditions extends readonly unknown[]> = [
-  Function extends Conditions[number] ? never : TestProblem<"This condition", Conditions[number]>,
-] extends [never]
-  ? Conditions
-  : NoInfer<{ [I in keyof Conditions]: Checked<Conditions[I], never, TestProblem<"This condition", Conditions[I]>> }>
+/** The conditions after the first. Until they have types, the compiler takes `Given` to be `never` or any such list. */
+type CheckedConditions<Given extends readonly unknown[], Context> = [Given] extends [never]
+  ? Conditions<Context>
+  : [Function extends Given[number] ? never : TestProblem<"This condition", Given[number]>] extends [never]
+    ? Given
+    : Blamed<Given>
+
+type Blamed<Given> = Given extends readonly [infer Next, ...infer Rest]
+  ? [Or<TestProblem<"This condition", Next>, Next>, ...Blamed<Rest>]
+  : Given extends readonly []
+    ? []
+    : TestProblem<"This condition", Get<Given, number>>[]
+
+/** The context of an inline predicate that is asked only after `First` gave this answer. */
+type After<Context, First, Answer> = [Signed<Shown<First, Answer>, "+">] extends [never]
+  ? Context
+  : IsAny<Context> extends true
+    ? Context
+    : ObjectOf<Assured<InputVariants<Context>, Signed<Shown<First, Answer>, "+">>>
+type Assured<Variants, Keys> = Variants extends unknown ? Or<KeepPresent<Variants, Keys>, Variants> : never
 
 /** The type of `spec`. */
 export interface DefineSpec {
@@ -215,21 +239,22 @@ export interface Not {
 // `Function` lets an annotated predicate through, and has no signature to compete for typing the others.
 type Conditions<Context> = readonly (AnySpec | Predicate<Context> | Function)[]
 
-/** The type of `allOf`. */
-export interface AllOf {
-  /** Holds when all do. They are asked from left to right, until one does not hold. */
-  <Context = {}, const Given extends Conditions<Context> = Conditions<Context>>(
-    ...conditions: CheckedConditions<Given>
-  ): InPlace<Combined<Given, "ifTrue">, Context>
+interface Combinator<GoOn> {
+  <
+    Context = {},
+    First extends AnySpec | Predicate<never> = never,
+    const Rest extends Conditions<After<Context, First, GoOn>> = Conditions<After<Context, First, GoOn>>,
+  >(
+    first?: First | NoInfer<Predicate<Context>>,
+    ...rest: CheckedConditions<Rest, Result<After<Context, First, GoOn>>>
+  ): InPlace<Combined<[First, ...Rest], GoOn>, Context>
 }
 
-/** The type of `anyOf`. */
-export interface AnyOf {
-  /** Holds when one does. They are asked from left to right, until one holds. */
-  <Context = {}, const Given extends Conditions<Context> = Conditions<Context>>(
-    ...conditions: CheckedConditions<Given>
-  ): InPlace<Combined<Given, "ifFalse">, Context>
-}
+/** The type of `allOf`, which holds when all its conditions do. They are asked from left to right, until one does not. */
+export interface AllOf extends Combinator<"ifTrue"> {}
+
+/** The type of `anyOf`, which holds when one of its conditions does. They are asked from left to right, until one does. */
+export interface AnyOf extends Combinator<"ifFalse"> {}
 
 /** The type of `has`. */
 export interface Has {

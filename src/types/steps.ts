@@ -1,11 +1,11 @@
 import type { Action, ActionUses, AnyAction } from "./action.js"
-import type { AnyFlow, InputOf, StateOf } from "./flow.js"
+import type { AnyFlow, ContextOf, Flow, InputOf, StateOf } from "./flow.js"
 import type { Get, IsAny, Or, Same } from "./helpers.js"
 import type { Forgive, MapperProblem, NeedsProblem } from "./needs.js"
 import type { Quoted, Subject, Text } from "./problems.js"
 import type { Either, NewSlot, NewVariant, ObjectOf, OutputVariants, Primitive, Then } from "./slots.js"
 import type { ChainState, ContextIn, FinallyGave, Give, IsMarked, Mark, With } from "./state.js"
-import type { Callable, Returned, Taken } from "./values.js"
+import type { Callable, ErrorClass, Returned, Taken } from "./values.js"
 
 /** An action or a flow, as a chain sees it. */
 interface Piece<
@@ -63,6 +63,12 @@ type FlowPiece<In, S> = S extends ChainState
 
 /** What can be a step. */
 export type Runnable = AnyAction | AnyFlow
+
+/** What a generic helper may add to `Self`: what its context is known to satisfy, or anything if it infers its input. */
+export type Fitting<Self> =
+  | Action<ContextOf<Self> & {}, unknown, unknown, unknown>
+  | Flow<ContextOf<Self> & {}, unknown, unknown, unknown>
+  | ([Get<StateOf<Self>, "needs">] extends [never] ? never : Runnable)
 
 /** What an action or a flow needs. Of a union, what meets them all. */
 export type NeedsOf<X> = Taken<X extends unknown ? (needs: Get<PieceOf<X>, "needs">) => void : never>
@@ -182,17 +188,21 @@ export type StepProblem<S, X, Options = {}> = [X] extends [
     >
   : "A step is an action, a flow, or a name and a function."
 
-export type OptionsProblem<S, X, Options> = [Options] extends [StepOptions<never, null | undefined | void> | undefined]
-  ? Or<
+export type OptionsProblem<S, X, Options> = [Options] extends [Callable | Exclude<Primitive, undefined>]
+  ? OptionsUsage<X>
+  : Or<
       UnknownOptions<WhoIs<X>, Exclude<keyof Options, keyof StepOptions>>,
-      [Mapper<Options>] extends [never]
-        ? never
-        : Or<
-            NeedsProblem<S, `The 'with' of ${Uncapitalize<WhoIs<X>>}`, OwnNeeds<S, Mapper<Options>>>,
-            MapperProblem<WhoIs<X>, NeedsOf<X>, Returned<Mapper<Options>>>
-          >
+      [Options] extends [StepOptions | undefined]
+        ? [Mapper<Options>] extends [never]
+          ? never
+          : Or<
+              NeedsProblem<S, `The 'with' of ${Uncapitalize<WhoIs<X>>}`, OwnNeeds<S, Mapper<Options>>>,
+              MapperProblem<WhoIs<X>, NeedsOf<X>, Returned<Mapper<Options>>>
+            >
+        : OptionsUsage<X>
     >
-  : `${WhoIs<X>} takes the options { name: string, with: (ctx) => needs, into: string }.`
+
+type OptionsUsage<X> = `${WhoIs<X>} takes the options { name: string, with: (ctx) => needs, into: string }.`
 
 type UnknownOptions<Who extends string, Keys> = [Keys] extends [never]
   ? never
@@ -230,7 +240,9 @@ export type FailProblem<S, Failure> = Or<
   [Get<S, "pivot">] extends [never]
     ? never
     : `This fail comes after ${ThePivot<Get<S, "pivot">>}, when nothing can be rolled back.`,
-  ReaderProblem<S, "This fail", Failure, unknown, "">
+  [Failure] extends [ErrorClass]
+    ? "fail takes an error, not its class. Write new before it."
+    : ReaderProblem<S, "This fail", Failure, unknown, "">
 >
 
 export type AfterFail<S, Failure> = With<
