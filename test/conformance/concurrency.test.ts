@@ -2,6 +2,7 @@ import { event, tx } from "txgen"
 import { aroundEach, describe, expect, test } from "vitest"
 import {
   a,
+  asked,
   b,
   bare,
   c,
@@ -82,6 +83,12 @@ describe("when a branch fails (rule 14)", () => {
   test("siblings start no further step", () =>
     expectRollback(
       tx().concurrent((t) => t.step(slow).step(b), bad),
+      "!bad +slow -slow",
+    ))
+
+  test("siblings ask no further spec", () =>
+    expectRollback(
+      tx().concurrent((t) => t.repeat(slow, { times: 2, until: asked("s", false) }), bad),
       "!bad +slow -slow",
     ))
 

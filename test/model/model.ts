@@ -190,7 +190,12 @@ function scheduleEvents(run) {
 async function conclude(run, at, failure) {
   run.rollingBack = true
   const failed = { error: failure.tag, undeclared: ["Bug", "Reset"].includes(failure.tag), failedAt: failure.step }
-  if (run.pivot) return { status: "stuck", ...failed, reason: run.pivot === "done" ? "afterPivot" : "inDoubt" }
+  if (run.pivot === "started") return { status: "stuck", ...failed, reason: "inDoubt" }
+  if (run.pivot === "done") {
+    // A step is named once, so what a block could not roll back may stand in for `afterPivot`.
+    const own = run.log.findLast(({ unresolved }) => unresolved)
+    return { status: "stuck", ...failed, reason: own?.unresolved ?? "afterPivot" }
+  }
   if (await rollBack(run, at)) return { status: "rolledBack", ...failed }
   const unresolved = run.log
     .filter((entry) => entry.unresolved)
