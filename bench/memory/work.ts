@@ -12,6 +12,7 @@ export class Declined extends Error {
   readonly _tag = "Declined"
 }
 
+let readyError: Declined | undefined
 let calls = 0
 let trace: string[] | undefined
 
@@ -38,7 +39,7 @@ export async function bookCourier({ holdId }: { holdId: number }): Promise<{ boo
 
 export async function chargeCard(charge: { bookingId: number; declined: boolean }): Promise<{ chargeId: number }> {
   called("chargeCard", charge.bookingId)
-  if (charge.declined) throw new Declined("The card was declined")
+  if (charge.declined) throw readyError ?? new Declined("The card was declined")
   return { chargeId: charge.bookingId + 1 }
 }
 
@@ -60,6 +61,8 @@ export interface Path {
   readonly order: Order
   readonly calls: readonly string[]
   readonly result: number | undefined
+  /** Thrown in place of a new error, whose stack trace costs more than most contenders do. */
+  readonly error?: Declined
 }
 
 const steps = ["createOrder 0", "reserveStock 1", "bookCourier 2", "chargeCard 3"]
@@ -68,10 +71,18 @@ const undos = ["cancelCourier 3", "releaseStock 2", "rejectOrder 1"]
 export const paths: readonly Path[] = [
   { name: "commit", order: { id: 0, declined: false }, calls: steps, result: 4 },
   { name: "rollback", order: { id: 0, declined: true }, calls: [...steps, ...undos], result: undefined },
+  {
+    name: "rollback, error reused",
+    order: { id: 0, declined: true },
+    calls: [...steps, ...undos],
+    result: undefined,
+    error: new Declined("The card was declined"),
+  },
 ]
 
 /** Throws unless a run makes exactly the path's calls, in order and with the right data, and gives its result. */
 export async function verify(name: string, saga: Saga, path: Path): Promise<void> {
+  readyError = path.error
   trace = []
   const result = await saga(path.order)
   assert.deepEqual({ name, calls: trace, result }, { name, calls: path.calls, result: path.result })
@@ -80,6 +91,7 @@ export async function verify(name: string, saga: Saga, path: Path): Promise<void
 
 /** Runs the saga `count` times, and throws if any call was skipped or added. */
 export async function repeat(saga: Saga, path: Path, count: number): Promise<void> {
+  readyError = path.error
   calls = 0
   for (let run = 0; run < count; run++) await saga(path.order)
   assert.equal(calls, count * path.calls.length)

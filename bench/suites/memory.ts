@@ -47,7 +47,7 @@ const speedUps = targets.flatMap(([peer, target]) =>
 
 console.log(`${versions(["txgen", "effect", "@cheapreats/txn", "@medusajs/workflows-sdk"])}
 
-A saga of four async steps, three with an undo. To roll back, the last step throws a new error.
+A saga of four async steps, three with an undo. To roll back, the last step throws a new error, or one made before.
 Each figure is the median of ${rounds} interleaved rounds of ${milliseconds} ms, with the middle half in brackets.
 
 ${table(["CPU microseconds per saga", ...pathNames], costs)}

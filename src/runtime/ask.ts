@@ -58,6 +58,8 @@ export function ask<A>(
   answered: (answer: A) => void,
   failed: (failure: Failure) => void,
 ): void {
+  const { stop } = frame.strand
+  if (stop !== undefined) return failed(frame.refuse(place, stop))
   let returned: unknown
   try {
     returned = call()

@@ -13,6 +13,7 @@ export interface Series {
   readonly phase: Phase
   readonly callable: Callable
   readonly key: string
+  call(attempt: Attempt): void
   returned(attempt: Attempt, value: unknown): void
   threw(attempt: Attempt, error: unknown, typed: boolean): void
 }
@@ -92,6 +93,20 @@ export class Attempt extends Pending {
       return this.onError(error, false)
     }
     this.follow(returned)
+  }
+
+  /** The next call is made from here, once the interpreter is off the stack. See `Run.unwinding`. */
+  protected override await(promise: Promise<unknown>): void {
+    const { run } = this.series
+    promise.then(
+      (value) => {
+        run.unwinding = true
+        this.resolved(value)
+        const next = run.takeDeferred()
+        next?.series.call(next)
+      },
+      (error: unknown) => this.onError(error, false),
+    )
   }
 
   abort(reason: unknown): void {

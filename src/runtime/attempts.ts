@@ -42,11 +42,11 @@ export abstract class Attempts implements Series {
     const { run } = this
     if (run.observed) run.emit({ type: "started", ...attempt.facts })
     const { journal } = run.host
-    if (journal === undefined) this.#call(attempt)
-    else journal.whenStored(() => this.#call(attempt))
+    if (journal !== undefined) journal.whenStored(() => this.call(attempt))
+    else if (!run.defer(attempt)) this.call(attempt)
   }
 
-  #call(attempt: Attempt): void {
+  call(attempt: Attempt): void {
     if (!this.mayCall(attempt)) return
     this.attempts++
     this.current = attempt

@@ -5,6 +5,18 @@ import type * as Exit from "effect/Exit"
 import type * as Fiber from "effect/Fiber"
 import { InDoubt } from "./errors.js"
 
+const isThenable = (value: unknown): value is PromiseLike<unknown> =>
+  typeof (value as PromiseLike<unknown> | undefined)?.then === "function"
+
+function isEffect(value: unknown): value is Effect.Effect<unknown, unknown> {
+  try {
+    return value !== undefined && Effect.isEffect(value)
+  } catch {
+    // Only a proxy throws here. It is a result like any other, and fails where it is merged.
+    return false
+  }
+}
+
 /** Follows what user code returned, be it a value, a promise or an Effect, to its one result. */
 export abstract class Pending {
   #fiber: Fiber.Fiber<unknown, unknown> | undefined = undefined
@@ -17,21 +29,27 @@ export abstract class Pending {
   protected abstract get context(): Context.Context<never>
 
   follow(returned: unknown): void {
-    let kind: "value" | "promise" | "effect"
+    let promise: Promise<unknown> | undefined
     try {
-      const thenable = typeof (returned as PromiseLike<unknown> | undefined)?.then === "function"
-      kind = thenable ? "promise" : Effect.isEffect(returned) ? "effect" : "value"
+      if (returned instanceof Promise) promise = returned
+      else if (isThenable(returned)) promise = Promise.resolve(returned)
     } catch (error) {
       return this.onError(error, false)
     }
-    if (kind === "value") this.onValue(returned)
-    else if (kind === "effect") this.#fork(returned as Effect.Effect<unknown, unknown>)
-    else {
-      Promise.resolve(returned).then(
-        (value) => this.follow(value),
-        (error: unknown) => this.onError(error, false),
-      )
-    }
+    if (promise === undefined) this.resolved(returned)
+    else this.await(promise)
+  }
+
+  protected await(promise: Promise<unknown>): void {
+    promise.then(
+      (value) => this.resolved(value),
+      (error: unknown) => this.onError(error, false),
+    )
+  }
+
+  protected resolved(value: unknown): void {
+    if (isEffect(value)) this.#fork(value)
+    else this.onValue(value)
   }
 
   protected interrupt(): void {

@@ -4,6 +4,7 @@ import type { Place } from "../plan/ids.js"
 import type { LogEntry, RunOptions } from "../types/events.js"
 import type { Outcome, RolledBackOutcome, StepReport, StuckOutcome, Unresolved } from "../types/outcome.js"
 import { Aftermath } from "./aftermath.js"
+import type { Attempt } from "./attempt.js"
 import type { Entry } from "./entry.js"
 import { Environment } from "./environment.js"
 import { Cancelled, RolledBack, Stuck } from "./errors.js"
@@ -55,6 +56,12 @@ export class Run {
   spans: Spans | undefined = undefined
   layers: Layers | undefined = undefined
   outcome: Outcome<Values> | undefined = undefined
+  /**
+   * True while a promise's callback waits to make the next call itself. An action that is called from there throws
+   * errors with a short stack, which reads better and takes half the time to capture.
+   */
+  unwinding = false
+  #deferred: Attempt | undefined = undefined
   readonly #frame: Frame
   #options: RunOptions | undefined = undefined
   #decided = false
@@ -69,7 +76,7 @@ export class Run {
     private readonly onEnd: (outcome: Outcome<Values>) => void,
   ) {
     this.observed = host.journal !== undefined
-    const environment = host === IN_MEMORY ? BARE : new Environment(host.context)
+    const environment = host.context === BARE.context ? BARE : new Environment(host.context)
     this.#frame = new Frame(this, new Strand(), environment, NO_VALUES)
   }
 
@@ -123,6 +130,20 @@ export class Run {
     } catch {
       // A broken tracer changes no run.
     }
+  }
+
+  defer(attempt: Attempt): boolean {
+    if (!this.unwinding) return false
+    this.unwinding = false
+    this.#deferred = attempt
+    return true
+  }
+
+  takeDeferred(): Attempt | undefined {
+    const attempt = this.#deferred
+    this.unwinding = false
+    this.#deferred = undefined
+    return attempt
   }
 
   emit(entry: LogEntry): void {

@@ -17,6 +17,8 @@ export const sideBySide = Effect.fnUntraced(function* (
   work: (strand: Strand, index: number) => Effect.Effect<Ending>,
 ): Effect.fn.Return<Failure | undefined> {
   const outer = frame.strand
+  // Branches start in the order in which they are written, so none may put off its first call.
+  frame.run.unwinding = false
   const strands = Array.from({ length: count }, () => new Strand())
   const haltAll = (stop: Stop): void => {
     // Every strand learns of the stop before any acts on it, and so none starts something new meanwhile.
