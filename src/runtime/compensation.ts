@@ -1,6 +1,6 @@
 import type { Attempt } from "./attempt.js"
 import { Attempts } from "./attempts.js"
-import { isValues, type Values } from "./model.js"
+import { isValues, merge, type Values } from "./model.js"
 import { allowsRetry } from "./policy.js"
 import type { StepRun } from "./step.js"
 
@@ -75,7 +75,7 @@ class Compensation extends Attempts {
 export function undo(step: StepRun, output: unknown, done: Compensated): void {
   let input: Values
   try {
-    input = isValues(output) ? { ...step.input, ...output } : step.input
+    input = isValues(output) ? merge(step.input, output) : step.input
   } catch (error) {
     return done({ error })
   }

@@ -1,7 +1,7 @@
 import type { Place } from "../plan/ids.js"
 import type { Environment } from "./environment.js"
 import { Failure } from "./failure.js"
-import { isValues, kindOf, NO_VALUES, type Values, type Wiring } from "./model.js"
+import { isValues, kindOf, merge, NO_VALUES, type Values, type Wiring } from "./model.js"
 import type { Run } from "./run.js"
 import { isAbort, type Stop, type Strand } from "./strand.js"
 
@@ -41,8 +41,8 @@ export class Frame {
 
   give(values: Values | undefined): void {
     if (values === undefined || values === NO_VALUES) return
-    this.context = { ...this.context, ...values }
-    if (this.gave !== undefined) this.gave = { ...this.gave, ...values }
+    this.context = merge(this.context, values)
+    if (this.gave !== undefined) this.gave = merge(this.gave, values)
   }
 
   /** Adds a value that came from user code. Throws if it cannot be merged. */

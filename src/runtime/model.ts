@@ -48,6 +48,16 @@ export type Body = readonly Op[]
 
 export const NO_VALUES: Values = Object.freeze({})
 
+/**
+ * `{ ...base, ...added }`. A literal that starts with a spread is made by cloning, and in Node 20 every key added to a
+ * clone builds a new hidden class, which takes ten times as long. The empty spread in front avoids that.
+ */
+export const merge = (base: Values | undefined, added: Values | undefined): Values => ({
+  ...(null as Values | null),
+  ...base,
+  ...added,
+})
+
 export const isValues = (value: unknown): value is Values =>
   typeof value === "object" && value !== null && !Array.isArray(value)
 

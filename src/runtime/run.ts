@@ -154,7 +154,7 @@ export class Run {
       // A broken tracer changes no run.
     }
     try {
-      const returned = this.#options?.onEvent?.({ ...entry, runId: this.id, flow: this.program.entry.flow })
+      const returned = this.#options?.onEvent?.({ runId: this.id, flow: this.program.entry.flow, ...entry })
       if (returned instanceof Promise) returned.catch(ignore)
     } catch {
       // Nor does a listener (rule 8).

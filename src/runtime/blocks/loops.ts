@@ -3,7 +3,7 @@ import type { Place } from "../../plan/ids.js"
 import { Exhausted } from "../errors.js"
 import { Failure } from "../failure.js"
 import type { Frame } from "../frame.js"
-import { type Body, NO_VALUES, type Op, type Values } from "../model.js"
+import { type Body, merge, NO_VALUES, type Op, type Values } from "../model.js"
 import type { Matcher } from "../policy.js"
 import type { Strand } from "../strand.js"
 import { decide, type SpecCode } from "./choice.js"
@@ -59,7 +59,7 @@ class Loop {
       if (strand.stop !== undefined) return frame.refuse(place, strand.stop)
       const index = this.#next++
       const item = typeof items === "number" ? index : items[index]
-      const context = { ...frame.context, ...this.carried, [code.as]: item, [code.indexAs]: index }
+      const context = merge(frame.context, { [code.as]: item, [code.indexAs]: index, ...this.carried })
       const turn = frame.turn(place, index, context, strand)
       const mark = strand.trail.length
       const ending = yield* walking(body, turn)
@@ -80,7 +80,7 @@ class Loop {
   #keep(index: number, gave: Values): void {
     if (this.code.into !== undefined) this.results[index] = gave === NO_VALUES ? {} : gave
     for (const key of this.code.carry) {
-      if (Object.hasOwn(gave, key)) this.carried = { ...this.carried, [key]: gave[key] }
+      if (Object.hasOwn(gave, key)) this.carried = merge(this.carried, { [key]: gave[key] })
     }
   }
 }

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type { Place } from "../../plan/ids.js"
 import { Failure } from "../failure.js"
 import type { Frame } from "../frame.js"
-import type { Body, Ending, Op } from "../model.js"
+import { type Body, type Ending, merge, type Op } from "../model.js"
 import { allowsRetry, delayAfter, type Matcher, type Policy } from "../policy.js"
 import { absorbing, fiberOp, walking } from "./fibers.js"
 import { pausing } from "./pauses.js"
@@ -48,7 +48,7 @@ export function recoverOp(place: Place, body: Body, matches: Matcher, handler: B
       const ending = yield* trying(body, frame, frame.child())
       if (!(ending instanceof Failure)) return ending
       const passedOn = yield* absorbing(frame, mark, ending, matches)
-      return passedOn ?? (yield* trying(handler, frame, frame.child({ ...frame.context, error: ending.error })))
+      return passedOn ?? (yield* trying(handler, frame, frame.child(merge(frame.context, { error: ending.error }))))
     }),
   )
 }
