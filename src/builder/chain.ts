@@ -1,28 +1,32 @@
 import type { Place } from "../plan/ids.js"
 import type { Branch, Draft } from "../plan/nodes.js"
 import { EMPTY_TRAITS, extend, type Traits } from "../plan/rules.js"
-import type { EventCode } from "../runtime/mailbox.js"
+import type { AwaitedEvent } from "../runtime/mailbox.js"
 import type { ActionCode, Body, Op } from "../runtime/model.js"
 import type { Provider } from "../runtime/services.js"
 import type { Arguments } from "./arguments.js"
+
+type Awaited = AwaitedEvent & { readonly schema: unknown }
 
 /** One call of a keyword: what the plan says of it, and how to compile it once its place is known. */
 export interface Link extends Draft {
   readonly branches: readonly (Branch<this> & { readonly traits: Traits })[]
   readonly compile: (place: Place, bodies: readonly Body[]) => Op
   readonly action?: ActionCode
-  readonly event?: EventCode
+  /** The events that it waits for, in its branches too. */
+  readonly events?: readonly Awaited[]
   readonly providers?: readonly Provider[]
 }
 
 /** An immutable list of links that shares its start with the chain it grew from, so adding one takes constant time. */
 export class Chain {
-  static readonly EMPTY: Chain = new Chain(undefined, undefined, EMPTY_TRAITS)
+  static readonly EMPTY: Chain = new Chain(undefined, undefined, EMPTY_TRAITS, new Map())
 
   private constructor(
     private readonly before: Chain | undefined,
     private readonly last: Link | undefined,
     readonly traits: Traits,
+    readonly events: ReadonlyMap<string, Awaited>,
   ) {}
 
   add(args: Arguments, link: Link): Chain {
@@ -31,7 +35,22 @@ export class Chain {
       link.facts,
       link.branches.map((branch) => branch.traits),
     )
-    return typeof traits === "string" ? args.refuse(traits) : new Chain(this, link, traits)
+    return typeof traits === "string"
+      ? args.refuse(traits)
+      : new Chain(this, link, traits, this.#eventsWith(args, link))
+  }
+
+  #eventsWith(args: Arguments, link: Link): ReadonlyMap<string, Awaited> {
+    let changed: Map<string, Awaited> | undefined
+    for (const event of link.events ?? []) {
+      const known = (changed ?? this.events).get(event.name)
+      // A payload is checked when it is sent, before anybody knows which wait will take it.
+      if (known !== undefined && known.schema !== event.schema)
+        args.refuse(`two events are named "${event.name}", with different schemas. Rename one`)
+      if (known === undefined || (event.merged && !known.merged))
+        (changed ??= new Map(this.events)).set(event.name, event)
+    }
+    return changed ?? this.events
   }
 
   get links(): Link[] {

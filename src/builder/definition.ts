@@ -2,7 +2,6 @@ import * as Context from "effect/Context"
 import { layOut, planNodesOf } from "../plan/ids.js"
 import type { Plan } from "../plan/nodes.js"
 import { Entry, type FlowSettings, type Uses } from "../runtime/entry.js"
-import type { EventCode } from "../runtime/mailbox.js"
 import type { Op, ServiceKey } from "../runtime/model.js"
 import type { Program } from "../runtime/run.js"
 import type { Provider } from "../runtime/services.js"
@@ -43,15 +42,13 @@ export function entryOf(definition: Definition, links: readonly Link[]): Entry {
 }
 
 export function compile(definition: Definition): Program {
-  const { links } = definition.chain
-  const events = new Map<string, EventCode>()
-  const body = layOut<Link, Op>(links, (link, place, branches) => {
-    if (link.event?.parse !== undefined) events.set(link.event.name, link.event)
-    return link.compile(
+  const { links, events } = definition.chain
+  const body = layOut<Link, Op>(links, (link, place, branches) =>
+    link.compile(
       place,
       branches.map((branch) => branch.steps),
-    )
-  })
+    ),
+  )
   return { entry: entryOf(definition, links), body, events }
 }
 

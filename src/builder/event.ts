@@ -5,6 +5,7 @@ import { Arguments, ifSet } from "./arguments.js"
 export class EventValue implements EventCode {
   constructor(
     readonly name: string,
+    readonly schema: unknown,
     readonly parse: Parser | undefined,
   ) {}
 }
@@ -14,6 +15,7 @@ export function event(name: unknown, schema?: unknown): EventValue {
   const args = new Arguments(`Event "${checked}"`)
   return new EventValue(
     checked,
+    schema,
     ifSet(schema, (given) => args.schema("schema", given)),
   )
 }

@@ -7,6 +7,7 @@ import { recoverOp, retryOp } from "../runtime/blocks/recovery.js"
 import { failOp, procedureOp, succOp } from "../runtime/blocks/scopes.js"
 import type { Values } from "../runtime/model.js"
 import { RUN_DEFAULTS } from "../runtime/policy.js"
+import { atOnce } from "../runtime/values.js"
 import { type Arguments, ifSet, withoutUnset } from "./arguments.js"
 import { branchOf, type Chain, type Link } from "./chain.js"
 import { EventValue } from "./event.js"
@@ -14,7 +15,12 @@ import { isClass, planOfMatcher, readMatcher, readPolicy } from "./policies.js"
 import { readSpec } from "./spec.js"
 
 function link(facts: NodeFacts, bodies: readonly (readonly [label: string, Chain])[], compile: Link["compile"]): Link {
-  return { facts, branches: bodies.map(([label, chain]) => branchOf(label, chain)), compile }
+  return {
+    facts,
+    branches: bodies.map(([label, chain]) => branchOf(label, chain)),
+    events: bodies.flatMap(([, chain]) => [...chain.events.values()]),
+    compile,
+  }
 }
 
 export function optional(args: Arguments, condition: unknown, body: Chain, otherwise: Chain | undefined): Link {
@@ -42,7 +48,7 @@ function readOver(args: Arguments, over: unknown): LoopCode["over"] {
     return () => count
   }
   return (context) => {
-    const items: unknown = over(context)
+    const items: unknown = atOnce(over(context), "`over`")
     if (Array.isArray(items)) return [...(items as unknown[])]
     return typeof items === "number"
       ? args.count("over", items, 0)
@@ -120,7 +126,10 @@ export function wait(args: Arguments, event: unknown, given: unknown): Link {
   const millis = ifSet(options.timeout, (duration) => args.duration("timeout", duration))
   const into = ifSet(options.into, (key) => args.name("into", key))
   const facts = withoutUnset({ kind: "wait", event: event.name, timeout: ifSet(millis, amountOf) })
-  return { ...link(facts, [], (place) => waitOp(place, event.name, millis, into)), event }
+  return {
+    ...link(facts, [], (place) => waitOp(place, event.name, millis, into)),
+    events: [{ name: event.name, schema: event.schema, parse: event.parse, merged: into === undefined }],
+  }
 }
 
 export function sleep(args: Arguments, length: unknown): Link {
@@ -130,7 +139,8 @@ export function sleep(args: Arguments, length: unknown): Link {
   }
   if (typeof length === "function") {
     // A computed length below 0 is a deadline that has passed, like a Date in the past.
-    const lengthFor = (context: Values): number | Date => read(length(context), -Infinity)
+    const lengthFor = (context: Values): number | Date =>
+      read(atOnce(length(context), "The callback of `sleep`"), -Infinity)
     return link({ kind: "sleep", duration: "computed" }, [], (place) => sleepOp(place, lengthFor))
   }
   const fixed = read(length, 0)
@@ -159,6 +169,9 @@ export const succ = (): Link => link({ kind: "succ" }, [], succOp)
 export function fail(args: Arguments, error: unknown): Link {
   if (error === undefined) args.refuse("it needs the error to fail with")
   if (isClass(error)) args.refuse(`it takes an error, not its class. Write \`new ${error.name}(...)\``)
-  const errorFor = typeof error === "function" ? (error as (context: Values) => unknown) : () => error
+  const errorFor =
+    typeof error === "function"
+      ? (context: Values): unknown => atOnce(error(context), "The callback of `fail`")
+      : () => error
   return link({ kind: "fail" }, [], (place) => failOp(place, errorFor))
 }

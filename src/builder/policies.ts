@@ -1,6 +1,7 @@
 import type { MatcherPlan } from "../plan/nodes.js"
 import type { ErrorClass } from "../runtime/model.js"
 import type { Matcher, Policy } from "../runtime/policy.js"
+import { atOnce } from "../runtime/values.js"
 import { type Arguments, ifSet } from "./arguments.js"
 
 /** Tells a class from a predicate: only a class, or a subclass of `Error` in the old style, has such a prototype. */
@@ -16,12 +17,7 @@ export function readMatcher(args: Arguments, option: string, value: unknown): Ma
     if (typeof entry === "function") return entry as (error: unknown) => unknown
     return args.expected(`${option}[${index}]`, "an error class, a _tag or a predicate", entry)
   })
-  return (error) =>
-    tests.some((test) => {
-      const answer = test(error)
-      // A promise is truthy, and would match every error.
-      return answer instanceof Promise ? args.refuse(`a predicate in \`${option}\` must not be async`) : Boolean(answer)
-    })
+  return (error) => tests.some((test) => atOnce(test(error), `A predicate in \`${option}\``))
 }
 
 /** For a matcher that `readMatcher` has accepted. */

@@ -59,6 +59,7 @@ export function flowLink(definition: Definition, options: StepOptions): Link {
   return {
     facts: withoutUnset({ kind: "flow", name: options.name ?? definition.name }),
     branches: [body],
+    events: [...definition.chain.events.values()],
     providers: definition.providers,
     compile: (place, [ops = []]) => flowOp(place, (entry ??= entryOf(definition, body.steps)), ops, options),
   }

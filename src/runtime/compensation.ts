@@ -3,6 +3,7 @@ import { Attempts } from "./attempts.js"
 import { isValues, merge, type Values } from "./model.js"
 import { allowsRetry } from "./policy.js"
 import type { StepRun } from "./step.js"
+import { fieldsOf } from "./values.js"
 
 /** What the last attempt threw, or nothing if one worked. */
 export type Compensated = (failure: { readonly error: unknown } | undefined) => void
@@ -75,7 +76,7 @@ class Compensation extends Attempts {
 export function undo(step: StepRun, output: unknown, done: Compensated): void {
   let input: Values
   try {
-    input = isValues(output) ? merge(step.input, output) : step.input
+    input = isValues(output) ? merge(step.input, fieldsOf(output)) : step.input
   } catch (error) {
     return done({ error })
   }

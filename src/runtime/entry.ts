@@ -8,6 +8,7 @@ import type { Frame } from "./frame.js"
 import { isValues, kindOf, NO_VALUES, type ServiceKey } from "./model.js"
 import type { Parsed, Parser } from "./schema.js"
 import { Layers, nameOfService, type Provider } from "./services.js"
+import { detached, fieldsOf } from "./values.js"
 
 export interface FlowSettings {
   readonly input: Parser | undefined
@@ -45,7 +46,7 @@ export class Entry {
   #provide(frame: Frame, place: Place, done: Entered): void {
     const outer = frame.environment
     if (this.#values === undefined) {
-      const build = (): unknown => (frame.run.layers ??= new Layers()).build(this.providers, outer.context)
+      const build = (): unknown => (frame.run.layers ??= new Layers()).build(place, this.providers, outer.context)
       return ask<Context.Context<never>>(frame, place, build, (built) => done(this.#settle(frame, place, built)), done)
     }
     const known = outer.shared ? this.#environments.get(outer) : undefined
@@ -82,7 +83,7 @@ export class Entry {
     if (parse === undefined) return done(this.#accept(frame, place, input))
     const answered = (parsed: Parsed): void =>
       done(parsed instanceof InvalidInput ? frame.fail(place, parsed, true) : this.#accept(frame, place, parsed.value))
-    ask(frame, place, () => parse(input ?? NO_VALUES, this.#subject), answered, done)
+    ask(frame, place, () => parse(detached(input) ?? NO_VALUES, this.#subject), answered, done)
   }
 
   #accept(frame: Frame, place: Place, input: unknown): Failure | undefined {
@@ -92,7 +93,7 @@ export class Entry {
     }
     try {
       // A copy, so that a caller who reuses its object cannot change what an undo sees.
-      frame.context = { ...input }
+      frame.context = { ...(input && fieldsOf(input)) }
     } catch (error) {
       return frame.fail(place, error, false)
     }

@@ -18,7 +18,11 @@ export function messageOf(thrown: unknown): string {
   try {
     const { message, _tag } = Object(thrown) as { message?: unknown; _tag?: unknown }
     if (typeof message === "string") return message
-    return typeof _tag === "string" ? _tag : String(thrown)
+    if (typeof _tag === "string") return _tag
+    // Only the keys, since the values may be secret.
+    return typeof thrown === "object" && thrown !== null
+      ? `an object with the keys [${Object.keys(thrown).join(", ")}]`
+      : String(thrown)
   } catch {
     return "a value that cannot be printed"
   }

@@ -10,7 +10,17 @@ export class Failure {
     /** Whether the outcome's type admits `error` as it is. */
     readonly declared: boolean,
     readonly at: string,
+    /** The failures of other concurrent branches. A block that absorbs this one must match them too. */
+    readonly alongside: readonly Failure[] = [],
   ) {}
+
+  with(others: readonly Failure[]): Failure {
+    const alongside = others.flatMap((other) => [
+      new Failure(other.error, other.declared, other.at),
+      ...other.alongside,
+    ])
+    return new Failure(this.error, this.declared, this.at, [...this.alongside, ...alongside])
+  }
 
   get reported(): unknown {
     return this.declared ? this.error : withoutStack(() => new Unexpected(this.error))
@@ -41,13 +51,15 @@ const BROKEN_CODES: ReadonlySet<unknown> = new Set([
 // Bounds the walk, since causes can form a cycle.
 const MAX_CAUSES = 100
 
+// An action that ran another flow, and saw it get stuck, has left something behind.
+const admitsDoubt = (error: unknown): boolean => error instanceof InDoubt || error instanceof Stuck
+
 function saysItMayHaveHappened(thrown: unknown): boolean {
   let error = thrown
   for (let depth = 0; depth < MAX_CAUSES && typeof error === "object" && error !== null; depth++) {
     const { code, name, cause } = error as { code?: unknown; name?: unknown; cause?: unknown }
     if (name === "AbortError" || name === "TimeoutError" || BROKEN_CODES.has(code)) return true
-    // An action that ran another flow, and saw it get stuck, has left something behind.
-    if (error instanceof InDoubt || error instanceof Stuck) return true
+    if (admitsDoubt(error)) return true
     error = cause
   }
   return false
@@ -65,7 +77,7 @@ export interface Verdict {
 export function judge(error: unknown, typed: boolean, listed: readonly ErrorClass[]): Verdict {
   try {
     for (const errorClass of listed) {
-      if (error instanceof errorClass && isForeseen(error)) return { declared: true, inDoubt: error instanceof InDoubt }
+      if (error instanceof errorClass && isForeseen(error)) return { declared: true, inDoubt: admitsDoubt(error) }
     }
     return { declared: typed && isForeseen(error), inDoubt: saysItMayHaveHappened(error) }
   } catch {

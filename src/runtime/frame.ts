@@ -3,6 +3,7 @@ import type { Environment } from "./environment.js"
 import { Failure } from "./failure.js"
 import { isValues, kindOf, merge, NO_VALUES, type Values, type Wiring } from "./model.js"
 import type { Run } from "./run.js"
+import { atOnce, fieldsOf } from "./values.js"
 import { isAbort, type Stop, type Strand } from "./strand.js"
 
 /** Where one body of one run stands, and its context so far. */
@@ -48,7 +49,7 @@ export class Frame {
   /** Adds a value that came from user code. Throws if it cannot be merged. */
   receive(place: Place, value: unknown, into: string | undefined): void {
     if (into !== undefined) this.give({ [into]: value })
-    else if (isValues(value)) this.give(value)
+    else if (isValues(value)) this.give(fieldsOf(value))
     else if (value !== undefined && value !== null) {
       throw new TypeError(
         `"${place.name}" gave ${kindOf(value)}, which has no keys to add to the context. Give an object, or nothing.`,
@@ -59,11 +60,9 @@ export class Frame {
   /** What a step or nested flow receives. Throws what its `with` throws. */
   inputFor(place: Place, wiring: Wiring): Values {
     if (wiring.with === undefined) return this.context
-    const input = wiring.with(this.context)
-    if (isValues(input) && !(input instanceof Promise)) return input
-    throw new TypeError(
-      `The \`with\` of "${place.name}" must return an object, not ${input instanceof Promise ? "a promise" : kindOf(input)}.`,
-    )
+    const input = atOnce(wiring.with(this.context), "`with`")
+    if (isValues(input)) return fieldsOf(input)
+    throw new TypeError(`The \`with\` of "${place.name}" must return an object, not ${kindOf(input)}.`)
   }
 
   /** A failure that no action's call caused. It gets a report, so that it stays visible if a block absorbs it. */

@@ -3,9 +3,10 @@ import type { Outcome, Waiting } from "../types/outcome.js"
 import { InvalidInput, RunEnded } from "./errors.js"
 import type { Host } from "./host.js"
 import type { EventCode } from "./mailbox.js"
-import type { Values } from "./model.js"
+import { isValues, kindOf, type Values } from "./model.js"
 import { type Program, Run } from "./run.js"
 import type { Parsed } from "./schema.js"
+import { detached, ignore } from "./values.js"
 
 export interface Handle {
   readonly id: string
@@ -15,20 +16,23 @@ export interface Handle {
   cancel(): Promise<boolean>
 }
 
-const ignore = (): void => {}
-
 /** Accepts or refuses one event (rule 15). It is done at once unless the event's schema is async. */
 function accept(run: Run, event: EventCode, payload: unknown, id: string | undefined): Promise<void> | undefined {
   const { name } = event
+  const awaited = run.program.events.get(name)
+  const subject = `Invalid payload for event "${name}"`
   const post = (parsed: Parsed): void => {
     if (run.mailbox.hasSeen(id)) return
     if (run.outcome !== undefined) throw new RunEnded(`Run "${run.id}" has ended, so it cannot take "${name}".`)
     if (parsed instanceof InvalidInput) throw parsed
+    if (awaited?.merged && !isValues(parsed.value ?? {})) {
+      throw new InvalidInput(subject, [{ path: [], message: `expected an object, got ${kindOf(parsed.value)}` }])
+    }
     run.mailbox.post(name, { payload: parsed.value }, id)
   }
   // The flow's own schema decides, whatever the sender's copy of the event says.
-  const { parse } = run.program.events.get(name) ?? event
-  const parsed = parse?.(payload, `Invalid payload for event "${name}"`) ?? { value: payload }
+  const parse = awaited?.parse ?? event.parse
+  const parsed = parse?.(payload, subject) ?? { value: payload }
   if (parsed instanceof Promise) return parsed.then(post)
   post(parsed)
   return undefined
@@ -49,6 +53,7 @@ export function startWithHandle(program: Program, host: Host, input: unknown, op
     })
   })
   run.mailbox.onWait = notify
+  run.expectCancel()
   run.start(input, options)
 
   // Sends queue behind one whose schema is async, so that events keep their order.
@@ -68,9 +73,10 @@ export function startWithHandle(program: Program, host: Host, input: unknown, op
       }
     },
 
-    async send(event, payload, { id } = {}) {
+    async send(event, given, { id } = {}) {
       if (typeof event?.name !== "string") throw new InvalidInput("send() takes an event made by event().")
       if (id !== undefined && typeof id !== "string") throw new InvalidInput("The `id` of a send must be a string.")
+      const payload = detached(given)
       const sent = sending?.then(() => accept(run, event, payload, id)) ?? accept(run, event, payload, id)
       if (sent === undefined) return
       const settled: Promise<void> = sent.catch(ignore).then(() => {

@@ -7,6 +7,11 @@ export interface EventCode {
   readonly parse: Parser | undefined
 }
 
+export interface AwaitedEvent extends EventCode {
+  /** Whether a wait merges its payload into the context, having no `into`. */
+  readonly merged: boolean
+}
+
 export interface Letter {
   readonly payload: unknown
 }

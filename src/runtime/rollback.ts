@@ -23,6 +23,12 @@ function awaitStragglers(step: StepRun): void {
     })
 }
 
+/** For a step that a halted rollback did not reach. */
+function leaveIfInDoubt(step: StepRun): void {
+  const inDoubt = (step.doubts > 0 || step.stragglers > 0) && step.awaitsAborted
+  if (inDoubt && step.unresolved === undefined) leave(step, "inDoubt", step.doubtedBy)
+}
+
 /** Rule 7, for one step. */
 function reverse(step: StepRun, done: () => void): void {
   const { action } = step.op
@@ -40,7 +46,7 @@ function reverse(step: StepRun, done: () => void): void {
     done()
   }
   if (hasResult && action.undo !== undefined) undo(step, step.output, finish)
-  else if (!hasResult && action.cleanup !== undefined) cleanUp(step, finish)
+  else if (!hasResult && action.cleanup !== undefined && step.attempts > 0) cleanUp(step, finish)
   else finish(undefined)
 }
 
@@ -66,6 +72,7 @@ export function rollBack(
       generations?.set(step.id, step.generation + 1)
       return step.unresolved === undefined ? reverse(step, next) : next()
     }
+    for (let skipped = index - 1; skipped >= mark; skipped--) leaveIfInDoubt(trail[skipped]!)
     let kept = index
     for (; index < trail.length; index++) if (trail[index]!.unresolved !== undefined) trail[kept++] = trail[index]!
     trail.length = kept
@@ -87,13 +94,14 @@ export function absorb(
 ): void {
   const { strand } = frame
   const stopped = (): Failure | undefined => strand.stop && new Failure(strand.stop.error, true, failure.at)
-  let matched: boolean
+  const all = [new Failure(failure.error, failure.declared, failure.at), ...failure.alongside]
+  let unmatched: Failure | undefined
   try {
-    matched = matches(failure.error)
+    unmatched = all.find(({ error }) => !matches(error))
   } catch (error) {
     return done(new Failure(error, false, failure.at))
   }
-  if (!matched) done(failure)
+  if (unmatched !== undefined) done(unmatched.with(all.filter((other) => other !== unmatched)))
   else if (strand.stop !== undefined) done(stopped())
   else rollBack(frame, mark, failure, "block", (clean) => done(clean ? stopped() : failure))
 }

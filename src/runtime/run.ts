@@ -5,13 +5,14 @@ import type { LogEntry, RunOptions } from "../types/events.js"
 import type { Outcome, RolledBackOutcome, StepReport, StuckOutcome, Unresolved } from "../types/outcome.js"
 import { Aftermath } from "./aftermath.js"
 import type { Attempt } from "./attempt.js"
+import { inThisContext } from "./blocks/fibers.js"
 import type { Entry } from "./entry.js"
 import { Environment } from "./environment.js"
 import { Cancelled, RolledBack, Stuck } from "./errors.js"
 import { Failure, withoutStack } from "./failure.js"
 import { Frame } from "./frame.js"
 import type { Host } from "./host.js"
-import { type EventCode, Mailbox } from "./mailbox.js"
+import { type AwaitedEvent, Mailbox } from "./mailbox.js"
 import { type Body, type Ending, NO_VALUES, type Values } from "./model.js"
 import { refusalOf } from "./options.js"
 import { reportsOf } from "./reports.js"
@@ -19,7 +20,8 @@ import { rollBack } from "./rollback.js"
 import type { Layers } from "./services.js"
 import { unwatchSignal, watchSignal } from "./signals.js"
 import { hasTracer, Spans } from "./spans.js"
-import { Strand } from "./strand.js"
+import { type Stop, Strand } from "./strand.js"
+import { ignore } from "./values.js"
 import { walk } from "./walk.js"
 
 /** A compiled flow. It holds no state of any run. */
@@ -27,7 +29,7 @@ export interface Program {
   readonly entry: Entry
   readonly body: Body
   /** The events that it waits for, by name. */
-  readonly events: ReadonlyMap<string, EventCode>
+  readonly events: ReadonlyMap<string, AwaitedEvent>
 }
 
 export const IN_MEMORY: Host = { context: Context.empty() }
@@ -36,8 +38,6 @@ const BARE = new Environment(IN_MEMORY.context)
 BARE.shared = true
 
 const INPUT: Place = { id: "input", idInTurn: "input", name: "input" }
-
-const ignore = (): void => {}
 
 /** One run of a flow: its log, its way from a failure to an outcome, and its cancellation. */
 export class Run {
@@ -65,6 +65,7 @@ export class Run {
   readonly #frame: Frame
   #options: RunOptions | undefined = undefined
   #decided = false
+  #halt: ((stop: Stop) => void) | undefined = undefined
   #id: string | undefined = undefined
   #nonce: string | undefined = undefined
   #mailbox: Mailbox | undefined = undefined
@@ -119,7 +120,15 @@ export class Run {
     this.#id = id
     if (onEvent !== undefined) this.observed = true
     if (signal?.aborted) this.cancel(signal.reason)
-    else if (signal !== undefined) watchSignal(signal, this)
+    else if (signal !== undefined) {
+      this.expectCancel()
+      watchSignal(signal, this)
+    }
+  }
+
+  /** To be called where the run starts, if it may be cancelled from elsewhere. */
+  expectCancel(): void {
+    this.#halt ??= inThisContext((stop) => this.#frame.strand.halt(stop))
   }
 
   #trace(context: Context.Context<never>): void {
@@ -167,7 +176,9 @@ export class Run {
     if (strand.stop !== undefined) return this.outcome === undefined
     if (this.#decided || this.pivot !== undefined) return false
     const cause = reason === undefined ? undefined : { cause: reason }
-    strand.halt({ kind: "cancel", error: withoutStack(() => new Cancelled("The run was cancelled.", cause)) })
+    const stop: Stop = { kind: "cancel", error: withoutStack(() => new Cancelled("The run was cancelled.", cause)) }
+    if (this.#halt === undefined) strand.halt(stop)
+    else this.#halt(stop)
     return true
   }
 

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import type * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
+import type { Place } from "../plan/ids.js"
 import type { ServiceKey } from "./model.js"
 
 type Services = Context.Context<never>
@@ -25,20 +26,23 @@ export function keyOfClass(serviceClass: { readonly name: string }): ServiceKey 
 
 export const nameOfService = (key: ServiceKey): string => key.key.replace(/^txgen\/class\/\d+\//, "")
 
-/** The layers of one run. Each is built once, and lasts until the run has ended. */
+/** The layers of one run. Each is built once for its place in the flow, and lasts until the run has ended. */
 export class Layers {
   readonly #scope = Scope.makeUnsafe()
-  readonly #built = Layer.makeMemoMapUnsafe()
+  // By place, because one layer can be given different services at two places.
+  readonly #built = new Map<Place, Layer.MemoMap>()
 
   /** A later provider feeds the layers before it, and wins where two give the same service. */
-  build(providers: readonly Provider[], outer: Services): Effect.Effect<Services, unknown> {
+  build(place: Place, providers: readonly Provider[], outer: Services): Effect.Effect<Services, unknown> {
+    const built = this.#built.get(place) ?? Layer.makeMemoMapUnsafe()
+    this.#built.set(place, built)
     return Effect.gen({ self: this }, function* () {
       let own: Services = Context.empty()
       for (const provider of providers.toReversed()) {
         const given = Context.isContext(provider)
           ? provider
           : yield* Effect.provideContext(
-              Layer.buildWithMemoMap(provider, this.#built, this.#scope),
+              Layer.buildWithMemoMap(provider, built, this.#scope),
               Context.merge(outer, own),
             )
         own = Context.merge(given, own)

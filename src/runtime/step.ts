@@ -55,6 +55,7 @@ export class StepRun extends Attempts {
   onStraggler: ((result: { readonly output: unknown } | undefined) => void) | undefined = undefined
   /** How many times a step with this id was rolled back before. */
   readonly generation: number
+  readonly #atOrAfterPivot: boolean
   #cancelRunOn: CancelTimer | undefined = undefined
 
   constructor(
@@ -65,6 +66,7 @@ export class StepRun extends Attempts {
   ) {
     super(frame.run, frame.environment, frame.idOf(op.place), "run", op.action.run, input)
     this.generation = frame.run.generations?.get(this.id) ?? 0
+    this.#atOrAfterPivot = frame.run.pivot !== undefined
   }
 
   get name(): string {
@@ -86,10 +88,6 @@ export class StepRun extends Attempts {
   /** Whether it matters to the outcome how an aborted attempt ends (rule 12). */
   get awaitsAborted(): boolean {
     return this.op.action.undo !== undefined || this.op.action.cleanup !== undefined || this.#atOrAfterPivot
-  }
-
-  get #atOrAfterPivot(): boolean {
-    return this.run.pivot !== undefined
   }
 
   protected get grace(): number {
@@ -188,8 +186,9 @@ export class StepRun extends Attempts {
     }
     this.calling = false
     if (this.hasResult) this.#succeed()
-    else if (again && frame.strand.stop === undefined) this.retry(policy!, error)
-    else this.#fail(error, declared)
+    else if (!again) this.#fail(error, declared)
+    else if (frame.strand.stop === undefined) this.retry(policy!, error)
+    else this.#fail(frame.strand.stop.error, true)
   }
 
   #succeed(): void {

@@ -42,7 +42,9 @@ async function absorbing(run, at, body, ctx, wants) {
   } catch (failure) {
     if (!(failure instanceof Failure)) throw failure
     proceed(run, at)
-    if (!wants(failure)) throw failure
+    const all = [failure, ...(failure.alongside ?? [])]
+    const unwanted = all.find((each) => !wants(each))
+    if (unwanted) throw Object.assign(unwanted, { alongside: all.filter((each) => each !== unwanted) })
     const clean = await rollBack(run, at, block)
     if (!clean && at.scope.stops.length > 0) run.time.open ??= "a stop during a rollback that failed"
     if (!clean) run.time.act(at.thread)
@@ -70,6 +72,10 @@ async function fork(run, at, tasks) {
     }),
   )
   if (failures.length === 0) return
+  const [first] = failures
+  const all = new Set(failures.flatMap((each) => [each, ...(each.alongside ?? [])]))
+  const stops = scope.stops.map(({ failure }) => failure)
+  if (!at.scope.stops.length) first.alongside = [...all].filter((each) => each !== first && !stops.includes(each))
   proceed(run, { scope })
 }
 

@@ -28,11 +28,10 @@ export const sideBySide = Effect.fnUntraced(function* (
   outer.watcher = { onStop: haltAll }
   if (outer.stop !== undefined) haltAll(outer.stop)
 
-  let first: Failure | undefined
+  const failures: Failure[] = []
   const ended = (ending: Ending): void => {
-    if (!(ending instanceof Failure) || first !== undefined) return
-    first = ending
-    haltAll(SIBLING_FAILED)
+    if (!(ending instanceof Failure) || (failures.length > 0 && ending.error === SIBLING_FAILED.error)) return
+    if (failures.push(ending) === 1) haltAll(SIBLING_FAILED)
   }
   const fibers: Fiber.Fiber<void>[] = []
   for (const [index, strand] of strands.entries()) {
@@ -43,7 +42,7 @@ export const sideBySide = Effect.fnUntraced(function* (
   outer.watcher = undefined
   const steps = strands.flatMap((strand) => strand.trail).toSorted((a, b) => a.order - b.order)
   for (const step of steps) outer.trail.push(step)
-  return first
+  return failures[0]?.with(failures.slice(1))
 })
 
 /** The keys of all branches. Throws if two gave different values for one, since either choice would lose data. */

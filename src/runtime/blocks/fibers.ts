@@ -26,6 +26,16 @@ export function fiberOp(place: Place, block: (frame: Frame) => Effect.Effect<End
   }
 }
 
+/**
+ * Gives a way to call `task` once, later, in the async context of now, which a suspended fiber keeps. A run must not
+ * go on in the `AsyncLocalStorage` of the request that happened to wake it.
+ */
+export function inThisContext<A>(task: (value: A) => void): (value: A) => void {
+  let wake!: (value: A) => void
+  fork(awaiting<A>((done) => (wake = done))).addObserver((exit) => exit._tag === "Success" && task(exit.value))
+  return wake
+}
+
 export const awaiting = <A>(task: (done: (value: A) => void) => void): Effect.Effect<A> =>
   Effect.callback<A>((resume) => task((value) => resume(Effect.succeed(value))))
 

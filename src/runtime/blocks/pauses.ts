@@ -64,18 +64,29 @@ export function waitOp(place: Place, event: string, timeout: number | undefined,
       if (kept !== undefined) return next(open(frame, kept))
 
       let cancelTimer: CancelTimer | undefined
-      const end = (ending: () => Ending): void => {
+      const leave = (): void => {
         cancelTimer?.()
         dismiss()
         strand.watcher = undefined
-        next(ending())
+      }
+      const fail = (failure: Failure): void => {
+        leave()
+        next(failure)
       }
       if (timeout !== undefined) {
-        const expire = (): Ending => frame.fail(place, timedOut(`"${event}" did not come within ${timeout} ms.`), true)
-        cancelTimer = environment.after(timeout, () => end(expire))
+        cancelTimer = environment.after(timeout, () =>
+          fail(frame.fail(place, timedOut(`"${event}" did not come within ${timeout} ms.`), true)),
+        )
       }
-      strand.watcher = { onStop: (stop) => end(() => frame.interrupted(place, stop)) }
-      const dismiss = run.mailbox.enlist({ event, context, deliver: (letter) => end(() => open(frame, letter)) })
+      strand.watcher = { onStop: (stop) => fail(frame.interrupted(place, stop)) }
+      // Through a promise, so that the run goes on in its own async context and not on the sender's stack.
+      let arrived!: (letter: Letter) => void
+      void new Promise<Letter>((resolve) => (arrived = resolve)).then((letter) => next(open(frame, letter)))
+      const deliver = (letter: Letter): void => {
+        leave()
+        arrived(letter)
+      }
+      const dismiss = run.mailbox.enlist({ event, context, deliver })
       // Last, because the listener may send the event or cancel the run.
       if (run.observed) run.emit({ type: "waiting", step: frame.idOf(place), event })
     },
