@@ -4,11 +4,19 @@
  */
 export type Amount = number | "unlimited" | "computed" | "unknown"
 
+/** Code that a reader of source could not follow. A flow's own `plan` never has one. */
+export interface UnknownFacts {
+  readonly kind: "unknown"
+  /** The code, on one line and cut short. */
+  readonly source: string
+}
+
 /** The condition of an `optional` or a `repeat`. */
 export type SpecPlan =
   | { readonly kind: "spec"; readonly name: string }
   | { readonly kind: "has"; readonly key: string }
   | { readonly kind: "inline" }
+  | UnknownFacts
   | { readonly kind: "not"; readonly spec: SpecPlan }
   | { readonly kind: "allOf" | "anyOf"; readonly specs: readonly SpecPlan[] }
 
@@ -53,6 +61,7 @@ export type NodeFacts =
   | { readonly kind: "procedure" }
   | { readonly kind: "succ" }
   | { readonly kind: "fail" }
+  | UnknownFacts
 
 /**
  * One body of a block. Its label is `then` or `else` in an `optional`, the case in a `match`, `body` or `handler` in
