@@ -82,9 +82,10 @@ export async function step(run, at, node, ctx) {
         throw new Failure("TimedOut", node.name)
       }
       if (!isDeclared(error) && (aborted || error === "Reset" || node.pivot)) entry.inDoubt = true
-      proceed(run, at)
+      if (at.scope.stops.some(({ hard }) => hard)) proceed(run, at)
       const failure = new Failure(timedOut && !isDeclared(error) ? "TimedOut" : error, node.name)
       if (!mayRetry(policy, n, failure)) throw failure
+      proceed(run, at)
       const logged = run.log.length
       await run.time.pause(policy.delay * (policy.backoff ?? 1) ** (n - 1), at.scope)
       if (at.scope.stops.length > 0 && node.cleanup && run.log.length > logged)

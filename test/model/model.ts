@@ -41,10 +41,11 @@ async function absorbing(run, at, body, ctx, wants) {
     return await sequence(run, { ...at, blocks: [...at.blocks, block] }, body, ctx)
   } catch (failure) {
     if (!(failure instanceof Failure)) throw failure
-    proceed(run, at)
+    if (at.scope.stops.some(({ hard }) => hard)) proceed(run, at)
     const all = [failure, ...(failure.alongside ?? [])]
     const unwanted = all.find((each) => !wants(each))
     if (unwanted) throw Object.assign(unwanted, { alongside: all.filter((each) => each !== unwanted) })
+    proceed(run, at)
     const clean = await rollBack(run, at, block)
     if (!clean && at.scope.stops.length > 0) run.time.open ??= "a stop during a rollback that failed"
     if (!clean) run.time.act(at.thread)
@@ -67,7 +68,8 @@ async function fork(run, at, tasks) {
         await task({ ...at, scope, thread })
       } catch (failure) {
         failures.push(failure)
-        if (failures.length === 1 && scope.stops.length === 0) scope.stop({ failure, hard: false })
+        if (failures.length === 1 && scope.stops.length === 0)
+          scope.stop({ failure: (scope.cause = failure), hard: false })
       }
     }),
   )
@@ -75,8 +77,10 @@ async function fork(run, at, tasks) {
   const [first] = failures
   const all = new Set(failures.flatMap((each) => [each, ...(each.alongside ?? [])]))
   const stops = scope.stops.map(({ failure }) => failure)
-  if (!at.scope.stops.length) first.alongside = [...all].filter((each) => each !== first && !stops.includes(each))
-  proceed(run, { scope })
+  if (scope.stops.some(({ hard }) => hard)) proceed(run, { scope })
+  const own = [...all].filter((each) => each === scope.cause || !stops.includes(each))
+  if (own.length === 0) throw first
+  throw Object.assign(own[0], { alongside: own.slice(1) })
 }
 
 const keywords = {
