@@ -1,0 +1,154 @@
+import type { PlanNode } from "../plan/nodes.js"
+import { DiagramError } from "./error.js"
+import { historyOf, reversalOf } from "./history.js"
+import { type Call, type Exit, type Group, isPivot, type Item, type Lane, leavesOf } from "./scene.js"
+import { mark, type Mark, ROLLED_BACK, wrap } from "./scene.js"
+import { type Target, targetOf } from "./target.js"
+import { anyOf, count, phrase } from "./words.js"
+
+/** A run up to a failure, and what follows from it. */
+export interface Story {
+  readonly ran: readonly Item[]
+  readonly after: readonly Item[]
+}
+
+/** One block around the failing step, or the flow itself, and the way through it. */
+interface Level {
+  readonly group: Group | undefined
+  readonly lane: Lane
+  readonly index: number
+}
+
+/** From the failing step outwards. */
+function levelsTo(node: PlanNode, lane: Lane, group?: Group): Level[] | undefined {
+  for (const [index, item] of lane.items.entries()) {
+    const level = { group, lane, index }
+    if (item.type === "group") {
+      for (const inner of item.lanes) {
+        const levels = levelsTo(node, inner, item)
+        if (levels) return [...levels, level]
+      }
+    } else if (item.type !== "exit" && (item.type === "call" ? item.step : item.node) === node) return [level]
+  }
+  return undefined
+}
+
+const exit = (when: string, ...items: Item[]): Exit => ({ type: "exit", when, items })
+
+/** Rule 10: how a block may absorb the failure of `lane`. */
+function exitsOf({ node, lanes }: Group, lane: Lane): Exit[] {
+  if (node?.kind === "retry" && node.attempts !== 1) {
+    const when = phrase(
+      node.attempts === "unlimited" ? "as long as it fails" : `until ${count(node.attempts, "attempt")} are used`,
+      node.on && `on ${anyOf(node.on)}`,
+      node.except && `except ${anyOf(node.except)}`,
+    )
+    return [exit(when, mark("note", "retry starts its body again"))]
+  }
+  if (node?.kind === "recover" && lane === lanes[0]) {
+    const handler = lanes[1]!
+    const { reachesEnd, succs } = historyOf(handler.items, true)
+    const ending = reachesEnd || succs ? "recovered: the run goes on" : "the handler fails in its turn"
+    return [{ type: "exit", when: handler.label, items: [...handler.items, mark("note", ending)] }]
+  }
+  if (node?.kind !== "loop") return []
+  return [
+    ...(node.breakOn ? [exit(`on ${anyOf(node.breakOn)}`, mark("note", "the loop ends, the run goes on"))] : []),
+    ...(node.continueOn ? [exit(`on ${anyOf(node.continueOn)}`, mark("note", "the loop goes on"))] : []),
+  ]
+}
+
+/** Rule 14: what may be in flight beside `lane`. */
+function siblingsOf({ shape, node, lanes }: Group, lane: Lane): Lane[] {
+  const partly = (label: string, items: readonly Item[]): Lane => ({
+    label,
+    items: wrap("maybe", "as far as it got", items),
+  })
+  if (shape === "parallel")
+    return lanes.filter((other) => other !== lane).map(({ label, items }) => partly(label, items))
+  const hasOtherTurns = node?.kind === "loop" && node.concurrency !== undefined && node.over !== 1
+  return hasOtherTurns ? [partly("other turns", wrap("turns", "each other turn", lane.items))] : []
+}
+
+const neverRuns = ({ node }: Target, reason: string): DiagramError =>
+  new DiagramError(`${JSON.stringify(node.id)} cannot fail, because it never runs: ${reason}.`)
+
+/** What is left of the block's work from before `lane` began. */
+function earlierWorkOf({ node, lanes }: Group, lane: Lane, target: Target): Item[] {
+  if (node?.kind === "recover" && lane !== lanes[0]) return [mark("note", "recover's body fails and is rolled back")]
+  if (node?.kind !== "loop" && node?.kind !== "repeat") return []
+  const turns = node.kind === "loop" ? node.over : node.times
+  const turn = target.turns.get(node.id)
+  if (typeof turns === "number" && (turn ?? 0) >= turns) {
+    throw neverRuns(target, `${JSON.stringify(node.id)} has ${count(turns, "turn")}, counted from 0`)
+  }
+  const { items, reachesEnd, succs } = historyOf(lane.items, true)
+  if (turn === 0 || turns === 1 || !(reachesEnd || succs)) return []
+  const mayLoseTurns = node.kind === "loop" && node.continueOn !== undefined
+  const title = turn === undefined ? "each earlier turn" : (mayLoseTurns ? "up to " : "") + count(turn, "earlier turn")
+  return wrap("turns", title, items)
+}
+
+function failureOf(item: Call | Mark, retriedByDefault: boolean): Item {
+  if (item.type === "mark") return mark("fail", item.role === "fail" ? "✗ fail" : `✗ ${item.text}, fails`)
+  const { pivot, attempts } = item.step
+  const retries = retriedByDefault && "retried, unless the error is declared"
+  const detail = phrase(pivot && "pivot", attempts === undefined ? retries : `up to ${count(attempts, "attempt")}`)
+  return { ...item, does: "fail", detail }
+}
+
+/** Rule 23: what no block absorbs undoes nothing, unless a `succ` in a nested flow led past the pivot. */
+function endingAfterPivot(ran: readonly Item[]): Item[] {
+  const stuck = mark("stuck", "stuck (afterPivot): nothing is undone")
+  if (ran.some(isPivot)) return [stuck]
+  return [{ type: "exit", when: "if the pivot ran", items: [stuck] }, ...reversalOf(ran), ROLLED_BACK]
+}
+
+/** What happens when the step that `failAt` names fails on every attempt. */
+export function storyOf(outline: readonly Item[], failAt: string): Story {
+  const target = targetOf(outline, failAt)
+  const levels = levelsTo(target.node, { label: "", items: outline })!
+  const prefixes = levels.map(({ lane, index }) => historyOf(lane.items.slice(0, index), false))
+  if (prefixes.some(({ reachesEnd }) => !reachesEnd)) throw neverRuns(target, "a `succ` or `fail` always comes first")
+  const afterPivot = prefixes.some(({ items }) => leavesOf(items).some(isPivot))
+  const insideRetry = levels.some(({ group }) => group?.node?.kind === "retry")
+  const failing = levels[0]!.lane.items[levels[0]!.index] as Call | Mark
+
+  // After the pivot, work is undone only on the way out through a block that absorbs the failure.
+  const undoing = (items: readonly Item[]): Item[] => (afterPivot ? [] : reversalOf(items))
+  let ran = [failureOf(failing, afterPivot && !insideRetry)]
+  let after = undoing(ran)
+  if (isPivot(failing)) {
+    after = [exit("unless the error is declared", mark("stuck", "stuck (inDoubt): nothing is undone"))]
+  }
+  for (const [depth, { group, lane }] of levels.entries()) {
+    const before = prefixes[depth]!.items
+    ran = [...before, ...ran]
+    after = [...after, ...undoing(before)]
+    if (group === undefined) break
+
+    for (const way of exitsOf(group, lane)) {
+      after.push(afterPivot ? { ...way, items: [...reversalOf(ran), ...way.items] } : way)
+    }
+    const earlier = earlierWorkOf(group, lane, target)
+    const siblings = siblingsOf(group, lane)
+    if (siblings.length === 0) {
+      ran = [...earlier, ...ran]
+      after = [...after, ...undoing(earlier)]
+      continue
+    }
+    const own = group.shape === "parallel" ? lane.label : "this turn"
+    const beside = (items: readonly Item[], others: readonly Lane[]): Item[] => {
+      const lanes = [{ label: own, items }, ...others].filter((each) => each.items.length > 0)
+      return lanes.length > 1
+        ? [{ type: "group", shape: "parallel", title: "concurrent", lanes }]
+        : [...(lanes[0]?.items ?? [])]
+    }
+    ran = beside(ran, siblings)
+    after = beside(
+      after,
+      siblings.map(({ label, items }) => ({ label, items: undoing(items) })),
+    )
+  }
+  return { ran, after: [...after, ...(afterPivot ? endingAfterPivot(ran) : [ROLLED_BACK])] }
+}
