@@ -1,0 +1,5 @@
+export { renderFile, type Declaration } from "./declarations.js"
+export { parseFields, type Field } from "./fields.js"
+export { importLine } from "./imports.js"
+export { fileNameOf, identifierOf } from "./names.js"
+export { styleOf, type Style } from "./style.js"
