@@ -1,8 +1,8 @@
 import type { PlanNode } from "../plan/nodes.js"
 import { DiagramError } from "./error.js"
-import { historyOf, reversalOf } from "./history.js"
-import { type Call, type Exit, type Group, isPivot, type Item, type Lane, leavesOf } from "./scene.js"
-import { mark, type Mark, ROLLED_BACK, wrap } from "./scene.js"
+import { BY_END, historyOf, reversalOf } from "./history.js"
+import type { Call, Exit, Group, Item, Lane, Mark } from "./scene.js"
+import { isPivot, leavesOf, mark, ROLLED_BACK, wrap } from "./scene.js"
 import { type Target, targetOf } from "./target.js"
 import { anyOf, count, phrase } from "./words.js"
 
@@ -39,11 +39,11 @@ const exit = (when: string, ...items: Item[]): Exit => ({ type: "exit", when, it
 function exitsOf({ node, lanes }: Group, lane: Lane): Exit[] {
   if (node?.kind === "retry" && node.attempts !== 1) {
     const when = phrase(
-      node.attempts === "unlimited" ? "as long as it fails" : `until ${count(node.attempts, "attempt")} are used`,
+      node.attempts !== "unlimited" && `with attempts left (of ${node.attempts})`,
       node.on && `on ${anyOf(node.on)}`,
       node.except && `except ${anyOf(node.except)}`,
     )
-    return [exit(when, mark("note", "retry starts its body again"))]
+    return [exit(when || "unless the run is stopped", mark("note", "retry starts its body again"))]
   }
   if (node?.kind === "recover" && lane === lanes[0]) {
     const handler = lanes[1]!
@@ -119,7 +119,7 @@ export function storyOf(outline: readonly Item[], failAt: string): Story {
   let ran = [failureOf(failing, afterPivot && !insideRetry)]
   let after = undoing(ran)
   if (isPivot(failing)) {
-    after = [exit("unless the error is declared", mark("stuck", "stuck (inDoubt): nothing is undone"))]
+    after = [exit("on an undeclared error", mark("stuck", "stuck (inDoubt): nothing is undone"))]
   }
   for (const [depth, { group, lane }] of levels.entries()) {
     const before = prefixes[depth]!.items
@@ -138,14 +138,15 @@ export function storyOf(outline: readonly Item[], failAt: string): Story {
       continue
     }
     const own = group.shape === "parallel" ? lane.label : "this turn"
-    const beside = (items: readonly Item[], others: readonly Lane[]): Item[] => {
+    const beside = (title: string, items: readonly Item[], others: readonly Lane[]): Item[] => {
       const lanes = [{ label: own, items }, ...others].filter((each) => each.items.length > 0)
       return lanes.length > 1
-        ? [{ type: "group", shape: "parallel", title: "concurrent", lanes }]
+        ? [{ type: "group", shape: "parallel", title, lanes, endsSucc: true }]
         : [...(lanes[0]?.items ?? [])]
     }
-    ran = beside(ran, siblings)
+    ran = beside("concurrent", ran, siblings)
     after = beside(
+      BY_END,
       after,
       siblings.map(({ label, items }) => ({ label, items: undoing(items) })),
     )

@@ -16,8 +16,11 @@ const LOOKS = {
   good: ["([", "])", `${tint("#2fa36b")},stroke-width:2px`],
   bad: ["([", "])", `${tint("#e0605a")},stroke-width:2px`],
   service: ["[", "]", "fill:#8a919c1f,stroke:none"],
+  column: ["[", "]", "fill:#8a919c0d,stroke:#8a919c55"],
   block: ["[", "]", "fill:none,stroke:#8a919c"],
 } as const
+
+const SETTINGS = `  %%{init: {"flowchart": {"wrappingWidth": 300, "nodeSpacing": 25, "padding": 10}}}%%`
 
 export type Look = keyof typeof LOOKS
 
@@ -69,7 +72,7 @@ export class Graph {
       `  classDef ${look} ${LOOKS[look][2]}`,
       `  class ${ids.join(",")} ${look}`,
     ])
-    return [`flowchart ${direction}`, ...this.#lines, ...this.#edges, ...styles, ""].join("\n")
+    return [`flowchart ${direction}`, SETTINGS, ...this.#lines, ...this.#edges, ...styles, ""].join("\n")
   }
 
   #idFor(look: Look): string {

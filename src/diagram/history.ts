@@ -47,6 +47,9 @@ export function historyOf(items: readonly Item[], mayEndEarly: boolean): History
   return { items: [...certain, ...wrap("maybe", "unless succ came first", afterSucc)], reachesEnd, succs }
 }
 
+/** The order in which concurrent work is undone, one step at a time. */
+export const BY_END = "last to end first"
+
 /** Rule 6: the rollback of `items`, newest first. */
 export function reversalOf(items: readonly Item[]): Item[] {
   return items.toReversed().flatMap((item): Item[] => {
@@ -54,12 +57,17 @@ export function reversalOf(items: readonly Item[]): Item[] {
     if (item.type === "mark") return item.role === "unknown" ? [mark("unknown", `any undo of ${item.text}`)] : []
     if (item.type === "call") {
       if (item.does === "fail") return item.step.cleanup === undefined ? [] : [{ ...item, does: "cleanup" }]
-      return [{ ...item, does: item.step.undo === undefined ? "stays" : "undo" }]
+      return item.step.undo === undefined ? [] : [{ ...item, does: "undo" }]
     }
     const lanes = item.lanes.map(({ label, items: inner }): Lane => ({ label, items: reversalOf(inner) }))
-    if (lanes.every((lane) => lane.items.length === 0)) return []
-    if (item.shape === "scope") return [...lanes[0]!.items]
+    const busy = lanes.filter((lane) => lane.items.length > 0)
+    if (busy.length === 0) return []
+    if (item.shape === "scope" || item.shape === "parallel") {
+      return busy.length === 1 ? [...busy[0]!.items] : [{ ...item, title: BY_END, lanes: busy }]
+    }
     if (item.shape === "fallback") return [{ ...item, shape: "choice", lanes }]
-    return [{ ...item, lanes, ...(item.shape === "turns" && item.node && { title: "each turn, last first" }) }]
+    if (item.shape !== "turns" || item.node === undefined) return [{ ...item, lanes }]
+    const overlaps = item.node.kind === "loop" && item.node.concurrency !== undefined
+    return [{ ...item, lanes, title: overlaps ? `all turns, ${BY_END}` : "each turn, last first" }]
   })
 }

@@ -3,10 +3,10 @@ import type { PlanNode, StepFacts } from "../plan/nodes.js"
 /** What all formats draw. They know these few shapes, and nothing of keywords. */
 export type Item = Call | Mark | Group | Exit
 
-/** Something that happens to a step. `stays` is a rollback passing a step that has no undo. */
+/** Something that happens to a step. */
 export interface Call {
   readonly type: "call"
-  readonly does: "run" | "fail" | "undo" | "cleanup" | "stays"
+  readonly does: "run" | "fail" | "undo" | "cleanup"
   readonly step: StepFacts & PlanNode
   /** The step's name or, where that would not tell it from another, its id. */
   readonly label: string
@@ -66,11 +66,10 @@ export function leavesOf(items: readonly Item[], leaves: (Call | Mark)[] = []): 
 
 export const isPivot = (item: Item): boolean => item.type === "call" && item.step.pivot
 
-/** Such as `undo createOrder: rejectOrder`, in two parts, or the step's label and its detail. */
+/** What to call it, and the small print: `rejectOrder` and `undoes createOrder`. */
 export function captionOf({ does, step, label, detail }: Call): readonly [string, string] {
   if (does === "run") return [label, detail]
   if (does === "fail") return [`✗ ${label} fails`, detail]
-  if (does === "stays") return [`${label} has no undo`, ""]
   const action = step[does]
   if (action === does) return [`${does === "undo" ? "undo" : "clean up"} ${label}`, ""]
   return [action!, `${does === "undo" ? "undoes" : "cleans up"} ${label}`]
@@ -78,6 +77,6 @@ export function captionOf({ does, step, label, detail }: Call): readonly [string
 
 /** The condition under which a lane runs, or nothing if it always does. */
 export function conditionOf({ shape, title }: Group, { label }: Lane): string {
-  if (shape === "choice" || shape === "parallel") return `${title}: ${label}`
+  if (shape === "choice" || shape === "parallel") return `${title}${title.endsWith("?") ? "" : ":"} ${label}`
   return shape === "fallback" ? label : title
 }

@@ -1,14 +1,15 @@
 import type { Story } from "./failure.js"
-import { type Call, captionOf, conditionOf, type Group, type Item, mark, ROLLED_BACK, wrap } from "./scene.js"
-import { isPivot, leavesOf } from "./scene.js"
+import { type Call, captionOf, conditionOf, type Group, type Item, mark, ROLLED_BACK } from "./scene.js"
 import { mermaidText } from "./text.js"
-import { undoPathOf } from "./undo-path.js"
+import { splitAtPivot, undoPathOf } from "./undo-path.js"
 
 const FLOW = "flow"
 const AMBER = "rgba(224, 155, 26, 0.25)"
 const RED = "rgba(224, 96, 90, 0.2)"
 const GREY = "rgba(138, 145, 156, 0.12)"
 const PURPLE = "rgba(176, 111, 224, 0.25)"
+
+const SETTINGS = `  %%{init: {"sequence": {"actorMargin": 20}}}%%`
 
 const FRAMES = {
   choice: ["alt", "else"],
@@ -37,13 +38,12 @@ class Script {
     const participants = [[name, FLOW] as const, ...this.#services].map(
       ([label, id]) => `  participant ${id} as ${mermaidText(label)}`,
     )
-    return ["sequenceDiagram", ...participants, ...this.#lines, ""].join("\n")
+    return ["sequenceDiagram", SETTINGS, ...participants, ...this.#lines, ""].join("\n")
   }
 
   #call(call: Call): void {
     const { does, step } = call
     const [name, detail] = captionOf(call)
-    if (does === "stays") return this.#note(name)
     const to = this.#participantFor(step.service)
     const arrow = does === "run" ? "->>" : does === "fail" ? "-x" : "-->>"
     this.#tinted(does === "fail" ? RED : step.pivot && AMBER, () => {
@@ -63,8 +63,10 @@ class Script {
     if (lanes.length === 0) return this.#note(group.title)
     const [first, next] = FRAMES[group.shape === "choice" && lanes.length === 1 ? "maybe" : group.shape]
     for (const [index, lane] of lanes.entries()) {
-      const label = group.shape === "parallel" ? lane.label : conditionOf(group, lane)
-      this.#write(`${index === 0 ? first : next} ${mermaidText(label.replace(/^loop: /, ""))}`)
+      const label = conditionOf(group, lane)
+      this.#write(
+        `${index === 0 ? first : next} ${mermaidText(group.shape === "turns" ? label.replace(/^loop: /, "") : label)}`,
+      )
       this.#nested(() => this.items(lane.items))
     }
     this.#write("end")
@@ -76,7 +78,8 @@ class Script {
     return this.#services.get(service)!
   }
 
-  #note(text: string, reach: string = FLOW): void {
+  /** A note reaches to the first service, because a frame around a narrow one breaks its title into scraps. */
+  #note(text: string, reach: string = this.#services.values().next().value ?? FLOW): void {
     this.#write(`Note over ${reach === FLOW ? FLOW : `${FLOW},${reach}`}: ${mermaidText(text)}`)
   }
 
@@ -104,13 +107,10 @@ class Script {
 
 export function sequenceOf(name: string, outline: readonly Item[]): string {
   const script = new Script()
-  const pivot = outline.findIndex((item) => leavesOf([item]).some(isPivot))
-  const end = pivot < 0 ? outline.length : pivot + 1
-  const undos = undoPathOf(outline)
-  const when = pivot < 0 ? "a step fails" : "a step up to the pivot fails"
-  script.items(outline.slice(0, end))
-  script.items([{ type: "exit", when, items: [...wrap("scope", "undo the steps that ran", undos), ROLLED_BACK] }])
-  script.items([...outline.slice(end), mark("committed", "committed")])
+  const [upToPivot, afterPivot] = splitAtPivot(outline)
+  const rollback = [...undoPathOf(outline), ROLLED_BACK]
+  script.items([...upToPivot, { type: "exit", when: "any failure so far undoes the steps that ran", items: rollback }])
+  script.items([...afterPivot, mark("committed", "committed")])
   return script.print(name)
 }
 

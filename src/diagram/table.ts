@@ -37,9 +37,8 @@ export function tableOf(_name: string, outline: readonly Item[]): string {
 }
 
 function eventOf({ does, step, detail }: Call): string {
-  if (does === "run") return step.pivot ? "runs (pivot)" : "runs"
+  if (does === "run") return step.pivot ? "runs (pivot)" : step.undo === undefined ? "runs (no undo)" : "runs"
   if (does === "fail") return detail ? `fails (${detail})` : "fails"
-  if (does === "stays") return "has no undo"
   return (does === "undo" ? "undone" : "cleaned up") + (step[does] === does ? "" : ` by ${step[does]}`)
 }
 

@@ -5,7 +5,11 @@ import { type Call, isPivot, type Item, leavesOf, type Mark } from "./scene.js"
 export function undoPathOf(outline: readonly Item[]): (Call | Mark)[] {
   const leaves = leavesOf(outline)
   const pivot = leaves.findIndex(isPivot)
-  return leavesOf(reversalOf(pivot < 0 ? leaves : leaves.slice(0, pivot))).filter(
-    (leaf) => leaf.type === "mark" || leaf.does === "undo",
-  )
+  return leavesOf(reversalOf(pivot < 0 ? leaves : leaves.slice(0, pivot)))
+}
+
+/** The top-level items up to and with the one that holds the pivot, and the rest. */
+export function splitAtPivot(outline: readonly Item[]): readonly [Item[], Item[]] {
+  const end = outline.findIndex((item) => leavesOf([item]).some(isPivot)) + 1 || outline.length
+  return [outline.slice(0, end), outline.slice(end)]
 }
