@@ -109,6 +109,9 @@ const linesIn = (lanes) => lanes.flat().flatMap((node) => [node.line, ...linesIn
 /** Whether the diagram allows these events, up to the run's end or to where a block absorbs the failure. */
 function allows(diagram, events, mayAbsorb) {
   let allowed = false
+  // Siblings run on while a block inside the failing branch absorbs the failure.
+  const meanwhile = new Set()
+  const skip = (at) => (at < events.length && meanwhile.has(events[at]) ? skip(at + 1) : at)
   const absorbs = (line) => mayAbsorb && /retry starts|goes on|: succ$/.test(line)
   const follow = (nodes, positions) => nodes.reduce(advance, positions)
   function advance(positions, { line, lanes }) {
@@ -120,6 +123,9 @@ function allows(diagram, events, mayAbsorb) {
       const lines = linesIn(lanes)
       allowed ||= lines.some(absorbs)
       const calls = new Set(lines.map(callOf))
+      if (mayAbsorb && lines.some((inner) => inner.includes("✗"))) {
+        for (const call of calls) if (call?.startsWith("+")) meanwhile.add(call)
+      }
       const reached = new Set(positions)
       for (const at of reached) if (at < events.length && calls.has(events[at])) reached.add(at + 1)
       return [...reached]
@@ -138,7 +144,9 @@ function allows(diagram, events, mayAbsorb) {
     const ending = /: rolled back/.test(line) ? "rolledBack" : /: stuck/.test(line) && "stuck"
     allowed ||= absorbs(line) || positions.some((at) => events[at] === ending)
     const call = callOf(line)
-    return call ? positions.filter((at) => events[at] === call).map((at) => at + 1) : positions
+    return call
+      ? [...new Set([...positions, ...positions.map(skip)])].filter((at) => events[at] === call).map((at) => at + 1)
+      : positions
   }
   follow(lanesOf(diagram.split("\n").map((line) => line.trim()))[0], [0])
   return allowed
