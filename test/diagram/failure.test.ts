@@ -111,7 +111,7 @@ function allows(diagram, events, mayAbsorb) {
   let allowed = false
   // Siblings run on while a block inside the failing branch absorbs the failure.
   const meanwhile = new Set()
-  const skip = (at) => (at < events.length && meanwhile.has(events[at]) ? skip(at + 1) : at)
+  const skip = (at) => (at < events.length && meanwhile.has(events[at]) ? [at, ...skip(at + 1)] : [at])
   const absorbs = (line) => mayAbsorb && /retry starts|goes on|: succ$/.test(line)
   const follow = (nodes, positions) => nodes.reduce(advance, positions)
   function advance(positions, { line, lanes }) {
@@ -145,7 +145,7 @@ function allows(diagram, events, mayAbsorb) {
     allowed ||= absorbs(line) || positions.some((at) => events[at] === ending)
     const call = callOf(line)
     return call
-      ? [...new Set([...positions, ...positions.map(skip)])].filter((at) => events[at] === call).map((at) => at + 1)
+      ? [...new Set(positions.flatMap(skip))].filter((at) => events[at] === call).map((at) => at + 1)
       : positions
   }
   follow(lanesOf(diagram.split("\n").map((line) => line.trim()))[0], [0])
