@@ -1,53 +1,23 @@
-import { spawnSync } from "node:child_process"
 import * as fs from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { afterAll, beforeAll, expect, test } from "vitest"
+import { install, manifest, pack, root, run } from "./support/package.js"
 
-const root = join(import.meta.dirname, "..")
-const manifest = JSON.parse(fs.readFileSync(join(root, "package.json"), "utf8"))
 let folder: string
 let app: string
 let packed: string[]
 
-function run(cwd: string, command: string, ...args: string[]) {
-  const { status, stdout, stderr, error } = spawnSync(command, args, { cwd, encoding: "utf8" })
-  if (status !== 0) throw new Error(`${command} ${args.join(" ")} failed:\n${stdout}${stderr}`, { cause: error })
-  return stdout
-}
-
-function link(name: string, into: string) {
-  fs.mkdirSync(join(into, name, ".."), { recursive: true })
-  fs.symlinkSync(join(root, name), join(into, name), "junction")
-}
-
-/** Packs a copy of the checkout, so that the checkout's own dist is neither read nor written. */
-function pack() {
-  const copy = join(folder, "checkout")
-  const skipped = /(^|[\\/])(node_modules|dist|env|\.git)$/
-  fs.cpSync(root, copy, { recursive: true, filter: (path) => !skipped.test(path.slice(root.length)) })
-  link("node_modules", copy)
-  fs.mkdirSync(join(copy, "dist"))
-  fs.writeFileSync(join(copy, "dist/stale.js"), "")
-  run(copy, "npm", "pack", "--offline", "--pack-destination", folder)
-  return join(folder, `txgen-${manifest.version}.tgz`)
-}
-
 beforeAll(() => {
   folder = fs.mkdtempSync(join(tmpdir(), "txgen-package-"))
   app = join(folder, "app")
-  const tarball = pack()
+  const tarball = pack(folder)
   packed = run(folder, "tar", "-tzf", tarball)
     .trim()
     .replaceAll(/^package\//gm, "")
     .split("\n")
 
-  // The app gets only what the manifest asks for, so an import of a development dependency fails.
-  const installed = join(app, "node_modules/txgen")
-  fs.mkdirSync(installed, { recursive: true })
-  run(installed, "tar", "-xzf", tarball, "--strip-components=1")
-  const needed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })
-  for (const name of [...needed, "@types/node"]) link(`node_modules/${name}`, app)
+  install(tarball, app)
   fs.writeFileSync(join(app, "package.json"), JSON.stringify({ type: "module" }))
   fs.cpSync(join(root, "examples/order"), join(app, "order"), { recursive: true })
 }, 180_000)

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs"
 import { createRequire } from "node:module"
 import { arch, availableParallelism, cpus, loadavg, totalmem, type } from "node:os"
 import { join } from "node:path"
-import type { Summary } from "./measure.js"
+import { summarize, type Summary } from "./measure.js"
 
 export function machine(): string {
   const memory = Math.round(totalmem() / 2 ** 30)
@@ -34,4 +34,11 @@ export function table(head: readonly string[], rows: readonly (readonly string[]
   return [head, widths.map((width) => "-".repeat(width)), ...rows]
     .map((row) => `| ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(" | ")} |`)
     .join("\n")
+}
+
+/** The cells of a row: both costs, their ratio round by round, and whether that keeps to the limit. */
+export function costAgainst(ours: readonly number[], baseline: readonly number[], limit: number): string[] {
+  const ratio = summarize(ours.map((cost, round) => cost / (baseline[round] ?? NaN)))
+  const verdict = `${limit} ${ratio.median <= limit ? "met" : "MISSED"}`
+  return [figure(summarize(ours)), figure(summarize(baseline)), figure(ratio), verdict]
 }

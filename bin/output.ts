@@ -1,0 +1,35 @@
+import { relative, sep } from "node:path"
+import { styleText } from "node:util"
+import type { Location, Notice } from "../codegen/results.js"
+
+export const FOUND_A_PROBLEM = 1
+export const WRONG_USE = 2
+
+/** The command was used rightly, and found that it cannot go on. */
+export class Failed extends Error {}
+
+/** Names come from source files, and must not be able to drive the terminal. */
+const asText = (text: string): string =>
+  text.replace(/[^\P{Cc}\n\t]/gu, (control) =>
+    JSON.stringify(control)
+      .slice(1, -1)
+      .replace(/\p{Cc}/u, "?"),
+  )
+
+/** A path from the working folder, if it lies there. */
+export const shortPath = (path: string): string => (path.startsWith(process.cwd() + sep) ? relative(".", path) : path)
+
+export const where = ({ file, line, column }: Location): string => `${shortPath(file)}:${line}:${column}`
+
+// `console.log` also ignores a closed pipe, as after `| head`.
+export const say = (text: string): void => console.log(asText(text))
+
+export function complain(kind: "error" | "warning", message: string, location?: Location): void {
+  const label = styleText(kind === "error" ? "red" : "yellow", `${kind}:`, { stream: process.stderr })
+  const text = asText(message.replaceAll(process.cwd() + sep, ""))
+  console.error(location === undefined ? `${label} ${text}` : `${asText(where(location))}: ${label} ${text}`)
+}
+
+export function warn(warnings: readonly Notice[]): void {
+  for (const warning of warnings) complain("warning", warning.message, warning)
+}

@@ -1,0 +1,15 @@
+import { stubs } from "../codegen/stubs/index.js"
+import { apply } from "./changes.js"
+import { say, shortPath, warn } from "./output.js"
+import { sourcesOf } from "./sources.js"
+
+export async function runStubs(files: readonly string[], dryRun: boolean): Promise<void> {
+  const { changes, warnings } = stubs(await sourcesOf(files))
+  warn(warnings)
+  if (changes.length === 0) return say("No stubs are missing.")
+  if (!dryRun) return apply(changes)
+  for (const { kind, path, content } of changes) {
+    say(`would ${kind} ${shortPath(path)}`)
+    if (kind === "create") say(`\n${content.replace(/\r/g, "").replace(/^(?=.)/gm, "    ")}`)
+  }
+}
