@@ -14,12 +14,12 @@ async function filesOf(argument: string): Promise<string[]> {
     if (!SOURCE.test(argument)) throw new Refusal(`${argument} is not a TypeScript or JavaScript source file.`)
     return [resolve(argument)]
   }
-  const { glob, isDynamicPattern } = await import("tinyglobby")
-  if (stats === undefined && !isDynamicPattern(argument)) throw new Refusal(`${argument} does not exist.`)
+  const globs = await import("tinyglobby")
+  if (stats === undefined && !globs.isDynamicPattern(argument)) throw new Refusal(`${argument} does not exist.`)
   const found =
     stats === undefined
-      ? await glob(argument, { absolute: true, ignore: NOT_SOURCE })
-      : await glob("**", { absolute: true, cwd: argument, ignore: [...NOT_SOURCE, ...NOT_THE_APP] })
+      ? await globs.glob(argument, { absolute: true, ignore: NOT_SOURCE })
+      : await globs.glob("**", { absolute: true, cwd: argument, ignore: [...NOT_SOURCE, ...NOT_THE_APP] })
   const sources = found.filter((file) => SOURCE.test(file))
   if (sources.length === 0) throw new Refusal(`${argument} has no TypeScript or JavaScript source files.`)
   return sources.map((file) => resolve(file)).toSorted()

@@ -1,6 +1,5 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module"
-import type { CommanderError } from "commander"
 import { Refusal } from "../codegen/results.js"
 import type { DiagramOptions } from "./diagram.js"
 import { complain, Failed, FOUND_A_PROBLEM, WRONG_USE } from "./output.js"
@@ -97,7 +96,7 @@ program
 try {
   await program.parseAsync()
 } catch (error) {
-  const { code, exitCode, message } = error as CommanderError
+  const { code, exitCode, message } = error as Error & { code?: unknown; exitCode?: number }
   // Commander has printed its own errors, and ends `--help` with one too.
   if (String(code).startsWith("commander.")) process.exitCode = exitCode === 0 ? 0 : WRONG_USE
   else {

@@ -35,7 +35,8 @@ const timed =
   (cwd: string, ...args: string[]): Sampler =>
   async () => {
     const start = performance.now()
-    execFileSync(process.execPath, args, { cwd, stdio: "pipe" })
+    // No environment: a variable such as NODE_EXTRA_CA_CERTS slows every start, and would flatter the ratios.
+    execFileSync(process.execPath, args, { cwd, stdio: "pipe", env: {} })
     return performance.now() - start
   }
 
