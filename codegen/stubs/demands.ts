@@ -1,8 +1,9 @@
 import { ts } from "ts-morph"
-import { keywordOf, type Link, nodesAt } from "./chains.js"
+import { bodiesOf, keywordOf, type Link, nodesAt } from "./chains.js"
 import { filledKeys, isVague, type Key, keysOf, needsOf, propertyType } from "./shapes.js"
 import type { Site } from "./sites.js"
-import { bare, type Callback, descendants, isCallback, literalText, membersOf, returnsOf } from "./syntax.js"
+import { bare, type Callback, isCallback, literalText, membersOf, returnsOf } from "./syntax.js"
+import { membersIn, oneOf, referencesTo, type Use, Uses } from "./weakest.js"
 
 /** A sketch with its probes, as the checker sees it while the stubs need nothing. */
 export interface Draft {
@@ -52,11 +53,7 @@ function expectedOf(read: ts.Node, callback: Callback, site: Site, draft: Draft)
 /** The keys that a callback takes from its `ctx`: by name, by destructuring, or by passing it on. */
 function readBy(callback: Callback, parameter: ts.BindingName, site: Site, draft: Draft): Key[] {
   const { checker } = draft
-  const usesOf = (name: ts.Node): ts.Identifier[] =>
-    descendants(callback, ts.isIdentifier).filter((use) => {
-      const symbol = checker.getShorthandAssignmentValueSymbol(use.parent) ?? checker.getSymbolAtLocation(use)
-      return use !== name && symbol === checker.getSymbolAtLocation(name)
-    })
+  const usesOf = (name: ts.Node): ts.Identifier[] => referencesTo(name, callback, checker)
   const destructured = (pattern: ts.ObjectBindingPattern): Key[] =>
     pattern.elements
       .filter((element) => element.dotDotDotToken === undefined)
@@ -95,6 +92,54 @@ export function demandsAt(site: Site, draft: Draft): Demand[] {
   if (link === undefined || !reads) return []
   const from = role === "condition" && keywordOf(link) === "repeat" ? "either" : "before"
   return lackingAt(site, draft).map((key) => ({ ...key, link, from }))
+}
+
+/** A key that a callback reads and nothing gives, with what is done with it. */
+export interface Read extends Pick<Demand, "name" | "link" | "from"> {
+  readonly uses: readonly Use[]
+}
+
+const COUNT = /^(n|num|times|turns|rounds|attempts|qty|quantity)$|^(n|num|numberOf)[A-Z]|(^c|_c|C)ount$/
+
+/** What a keyword asks of the value that its callback returns. */
+function askedOfResult(result: ts.Node, site: Site, sites: readonly Site[], draft: Draft): Use[] {
+  const { link, role } = site
+  if (role === "condition") return [oneOf("boolean")]
+  if (link === undefined || role !== "reader") return []
+  if (keywordOf(link) === "sleep") return [oneOf("number", "date")]
+  if (keywordOf(link) !== "loop") return []
+  const item = literalText(nodesAt(link, [2, "as"])[0]) ?? "item"
+  const uses = sites
+    .filter(({ node }) => bodiesOf(link).some((body) => body.pos <= node.pos && node.end <= body.end))
+    .flatMap((inner) => usesAt(inner, sites, draft).get(item) ?? [])
+  const isCount = COUNT.test((ts.isPropertyAccessExpression(result) ? result.name : result).getText())
+  if (isCount) return [oneOf("number", "array")]
+  return uses.length > 0 ? [{ is: "element", uses }] : [oneOf("array", "number")]
+}
+
+/** What a site does with each key of its context. */
+function usesAt(site: Site, sites: readonly Site[], draft: Draft): Map<string, Use[]> {
+  const { checker } = draft
+  const typed = (types: readonly (ts.Type | undefined)[]): Use[] =>
+    types.flatMap((type) => (type === undefined || isVague(type) ? [] : [{ is: "typed", type }]))
+  const copy = draft.copyOf(site.node)
+  const [parameter] = isCallback(copy) ? copy.parameters : []
+  if (!isCallback(copy) || parameter === undefined || parameter.type) {
+    const needs = mapperOf(site) && !isCallback(copy) ? undefined : needsOf(checker, checker.getTypeAtLocation(copy))
+    return new Map((needs ? keysOf(checker, needs) : []).map(({ name, types }) => [name, typed(types)]))
+  }
+  const placed = (node: ts.Node): Use[] =>
+    returnsOf(copy).includes(node)
+      ? askedOfResult(node, site, sites, draft)
+      : typed([expectedOf(node, copy, site, draft)])
+  return membersIn(new Uses(checker, copy, placed).ofBinding(parameter.name))
+}
+
+/** The demands of a site, by what its code does with each key, for when no type is written for it. */
+export function readsAt(site: Site, sites: readonly Site[], draft: Draft): Read[] {
+  const demands = new Map(demandsAt(site, draft).map((demand) => [demand.name, demand]))
+  const uses = demands.size > 0 ? usesAt(site, sites, draft) : undefined
+  return [...demands.values()].map(({ name, link, from }) => ({ name, link, from, uses: uses?.get(name) ?? [] }))
 }
 
 /** The keys that a link names itself: that of a `match`, whose cases are its type, and those that a loop carries. */

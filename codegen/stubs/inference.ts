@@ -1,7 +1,7 @@
 import { dirname } from "node:path"
 import { ts } from "ts-morph"
 import type { Field } from "../write/index.js"
-import { demandsAt, demandsOf, type Draft, mapperOf } from "./demands.js"
+import { type Demand, demandsAt, demandsOf, type Draft, mapperOf, readsAt } from "./demands.js"
 import { counterpart, inserted, type Insertion } from "./edits.js"
 import { type Giver, Givers } from "./givers.js"
 import type { Homes } from "./homes.js"
@@ -13,6 +13,7 @@ import type { Site } from "./sites.js"
 import type { Sketch } from "./sketch.js"
 import type { Stub } from "./stub.js"
 import { descendants } from "./syntax.js"
+import { membersIn, type Use, weakest } from "./weakest.js"
 import type { Workspace } from "./workspace.js"
 
 /** A warning at a node of a sketch. */
@@ -32,6 +33,8 @@ interface Reading extends Draft {
  */
 export class Inference {
   readonly remarks: Remark[] = []
+  /** The types that a remark is about already. */
+  readonly #unnamed = new Set<string>()
 
   constructor(
     private readonly workspace: Workspace,
@@ -51,6 +54,8 @@ export class Inference {
       const readings = drafts.map(({ sketch, probes, insertions }) => this.#read(sketch, probes, insertions))
       const before = given()
       for (const reading of readings) this.#meetDemands(reading)
+      // A type that is written somewhere wins over one that is worked out from use.
+      if (given() === before) for (const reading of readings) this.#meetReads(reading)
       if (given() === before) return this.#fillNeeds(readings)
     }
   }
@@ -69,21 +74,43 @@ export class Inference {
   }
 
   #meetDemands(reading: Reading): void {
-    const { sites, chains } = reading.sketch
+    const { sites } = reading.sketch
     const links = new Set(sites.flatMap(({ link }) => link ?? []))
     const demands = [
       ...sites.flatMap((site) => demandsAt(site, reading)),
       ...[...links].flatMap((link) => demandsOf(link, reading)),
     ]
-    for (const demand of demands.filter(({ types }) => types.length > 0)) {
-      const givers = new Givers(chains, (node) => this.homes.stubAt(node) !== undefined, demand.name)
-      const inner = demand.from === "before" ? [] : givers.within(demand.link)
-      const nearest = inner.length > 0 || demand.from === "within" ? inner : givers.before(demand.link)
-      for (const giver of nearest) this.#give(giver, demand, reading)
-    }
+    for (const demand of demands.filter(({ types }) => types.length > 0))
+      for (const giver of this.#giversOf(demand, reading)) this.#give(giver, demand, reading)
     for (const { node, missing } of sites)
       if (missing?.kind === "event")
         for (const key of sentKeys(missing.name, reading)) this.#give({ node, into: undefined }, key, reading)
+  }
+
+  #giversOf({ name, link, from }: Pick<Demand, "name" | "link" | "from">, { sketch }: Reading): Giver[] {
+    const givers = new Givers(sketch.chains, (node) => this.homes.stubAt(node) !== undefined, name)
+    const inner = from === "before" ? [] : givers.within(link)
+    return inner.length > 0 || from === "within" ? inner : givers.before(link)
+  }
+
+  #meetReads(reading: Reading): void {
+    const { sites } = reading.sketch
+    const wanted = new Map<ts.Node, Use[]>()
+    for (const read of sites.flatMap((site) => readsAt(site, sites, reading)))
+      for (const { node, into } of this.#giversOf(read, reading)) {
+        const uses: readonly Use[] =
+          into === undefined ? [{ is: "member", name: read.name, uses: read.uses }] : read.uses
+        wanted.set(node, [...(wanted.get(node) ?? []), ...uses])
+      }
+    for (const [node, all] of wanted) {
+      const stub = this.homes.stubAt(node)
+      for (const [name, uses] of membersIn(all)) {
+        if (stub === undefined || stub.gives.has(name)) continue
+        const print = (type: ts.Type): string =>
+          this.#field({ name, types: [type], optional: false }, stub, node, reading).type
+        stub.gives.set(name, { key: name, type: weakest(uses, reading.checker, print), optional: false })
+      }
+    }
   }
 
   #give({ node, into }: Giver, demand: Key, reading: Reading): void {
@@ -125,9 +152,17 @@ export class Inference {
     const exactOptional = this.workspace.program.getCompilerOptions().exactOptionalPropertyTypes === true
     const printer = new Printer(checker, names, stub, exactOptional)
     const type = printer.ofKey(key)
-    const [widened] = printer.widened
-    if (widened !== undefined) {
-      const message = `${stub.name} has a wider type for '${key.name}', because its file cannot name ${widened.slice(0, 60)}. Export that type, and use it there.`
+    // Of the types with no name at all, which may be hundreds in one key, the first stands for the rest.
+    const causes = printer.widened.filter(
+      ({ symbol, aliasSymbol }, index) => index === 0 || !((aliasSymbol ?? symbol)?.name ?? "__").startsWith("__"),
+    )
+    for (const widened of causes) {
+      const text = checker.typeToString(widened)
+      const symbol = widened.aliasSymbol ?? widened.getSymbol()
+      const cause = `${symbol?.declarations?.[0]?.getSourceFile().fileName} ${text}`
+      if (this.#unnamed.has(cause)) continue
+      this.#unnamed.add(cause)
+      const message = `Stubs cannot name ${text.slice(0, 60)}, so they have a wider type for it, as ${stub.name} has for '${key.name}'. Export that type, and use it there.`
       this.remarks.push({ node, message })
     }
     return { key: key.name, type, optional: key.optional }

@@ -19,7 +19,7 @@ export interface Spelling {
  */
 export class Printer {
   /** The types that were widened. */
-  readonly widened: string[] = []
+  readonly widened: ts.Type[] = []
   readonly #open = new Set<ts.Type>()
   #objects = 0
 
@@ -180,7 +180,7 @@ export class Printer {
   }
 
   #widen(type: ts.Type, text: string): string {
-    this.widened.push(this.checker.typeToString(this.checker.getBaseTypeOfLiteralType(type)))
+    this.widened.push(this.checker.getBaseTypeOfLiteralType(type))
     return text
   }
 }

@@ -66,7 +66,7 @@ export const flow = tx<Input>().step(look)
 class Session { #token = ""; private hidden = 1; user = this.#token }
 interface Tree { children: Tree[] }
 enum Size { Small = "s", Large = "l" }
-export const flow = tx<{ session: Session; tree: Tree; size: Size }>().step(look)
+export const flow = tx<{ session: Session; tree: Tree; size: Size; sizes: Size[] }>().step(look).step(again).step(last)
 `,
   },
   shared: {
@@ -100,6 +100,21 @@ export const flow = tx<{ sum: number }>()
   .step(print, { into: "receipt" })
   .step(file)
   .step(last)
+`,
+  },
+  reads: {
+    "flow.ts": `${TX}
+const pack = action("pack", { run: (_ctx: { sku: string }) => {} })
+export const flow = tx<{ id: string }>()
+  .step(load).loop((c) => c.items, ship)
+  .step(count).loop((c) => c.pageCount, turn)
+  .step(list).loop(({ skus }) => skus, pack, { as: "sku" })
+  .step(order).loop((c) => c.order.lines, (t) => t.step("price", (c) => ({ price: c.item.cents * 2 })))
+  .step(plan).sleep((c) => c.delay)
+  .step(rate).optional((c) => c.score > 3 && c.user.name.startsWith("a"), greet)
+  .step(note).step(send, { with: (c) => ({ text: c.memo }) })
+  .step(tag).step("sum", (c) => ({ sum: c.rows.map((row) => row.n - 1), size: c.rows.length }))
+  .step(find, { into: "found" }).loop((c) => c.found.hits, visit)
 `,
   },
   aliases: {

@@ -174,10 +174,11 @@ describe("a stub needs", () => {
     ])
   })
 
-  test("a wider type, with a warning, where the exact one has no name", () => {
+  test("a wider type, with one warning for each cause, where the exact one has no name", () => {
     expect(fields("hidden/look")).toEqual([
       "session: { user: string }",
       `size: "s" | "l"`,
+      `sizes: ("s" | "l")[]`,
       "tree: { children: unknown[] }",
     ])
     expect(
@@ -201,22 +202,36 @@ describe("a key that nothing gives", () => {
     expect(fields(`gives/${stub}`, "Gives")).toEqual(expected)
   })
 
+  test.each([
+    ["a loop", "load", ["items: unknown[]"]],
+    ["a loop, as a count", "count", ["pageCount: number"]],
+    ["a loop whose body needs a type", "list", ["skus: string[]"]],
+    ["a loop whose body reads the item", "order", ["order: { lines: { cents: number }[] }"]],
+    ["a sleep", "plan", ["delay: number"]],
+    ["a condition", "rate", ["score: number", "user: { name: string }"]],
+    ["a mapper that only passes it on", "note", ["memo: unknown"]],
+    ["an inline step", "tag", ["rows: { n: number }[]"]],
+    ["a loop, through into", "find", ["hits: unknown[]"]],
+  ])("has the weakest type that compiles, when read by %s", (_, stub, expected) => {
+    expect(fields(`reads/${stub}`, "Gives")).toEqual(expected)
+  })
+
   test("may be an event's payload, and reaches later stubs", () => {
     expect(fields("gives/reviewed", "Payload")).toEqual(["accepted: boolean", "score: number"])
     expect(fields("gives/last")).toEqual(expect.arrayContaining(["orderId: string", "rounded?: number"]))
   })
 
-  test("is a warning if its type is unknown or no stub comes before, also with no tsconfig", () => {
+  test("is a warning if no type fits or no stub comes before, also with no tsconfig", () => {
     const { warnings, changes } = stubs(
       write({
         "loose/flow.ts": `${TX}const ship = action("ship", { run: (_: { to: string }) => {} })
-export const flow = tx<{ id: string }>().step(ship).step(load).loop((ctx) => ctx.lines, (t) => t)`,
+export const flow = tx<{ id: string }>().step(ship).step(load).loop((ctx) => ctx.lines.id * ctx.lines, (t) => t)`,
       }),
     )
     expect(changes.map(({ path }) => basename(path))).toEqual(["load.ts", "flow.ts"])
     expect(warnings).toMatchObject([
       { line: 4, column: 47, message: "Step 'ship' needs 'to', which no earlier step gives." },
-      { line: 4, message: expect.stringContaining("Nothing gives 'lines'") },
+      { line: 4, message: expect.stringContaining("Nothing gives 'id'") },
     ])
   })
 })
@@ -238,6 +253,7 @@ describe("refuses, with the place,", () => {
       { "b.ts": "export let a", "c.ts": "export let a" },
       /b\.ts and c\.ts export a/,
     ],
+    ["a name that the stub needs itself", "tx().wait(event)", {}, /itself uses "event"\./],
     ["hiding a global in use", `tx().step(fetch)\nfetch("")`, {}, /:3:1: a stub named fetch would hide the global/],
   ])("%s", (title, chain, others, reason) => {
     const folder = `bad/${title.replaceAll(" ", "-")}`
