@@ -1,10 +1,10 @@
 import { Refusal } from "../results.js"
 import { typeDeclaration, type Field } from "./fields.js"
 import { importLine } from "./imports.js"
-import { either, group, hardLine, indent, join, line, oneLine, type Doc } from "./layout.js"
+import { either, group, hardLine, indent, join, line, oneLine, softLine, type Doc } from "./layout.js"
 import { isIdentifier, isReserved, typeNameOf } from "./names.js"
 import type { Style } from "./style.js"
-import { assignment, block, call, callEndingIn, docComment, fileOf, listOf } from "./syntax.js"
+import { assignment, assignmentOfWhole, block, call, callEndingIn, docComment, fileOf, listOf } from "./syntax.js"
 import { objectOf, quoted, statement } from "./syntax.js"
 
 export interface Declaration {
@@ -33,8 +33,8 @@ export function notImplemented(what: string, style: Style): Doc {
 interface Unfilled {
   readonly comment: Doc
   readonly code: Doc
-  /** The code, for a place where its parameters may not break. */
-  readonly unbroken: Doc
+  /** The same, as the last argument of a call that opens on its line. */
+  readonly hugged: Doc
 }
 
 /** A function that throws. Without a `result`, its types come from where it stands. */
@@ -49,14 +49,14 @@ function unfilled(what: string, { needs, effect, style }: Parts, result?: string
   const list = bare ? "_ctx" : listOf("()", parameters, style, "all")
   const signature = group([effect ? "" : "async ", list, typed ? [": ", returned] : ""])
   const failure = notImplemented(what, style)
-  const body = effect
-    ? group(indent([line, call("Effect.die", [failure], style)]))
-    : [" ", block([statement(["throw ", failure], style)])]
+  const dies = indent([line, call("Effect.die", [failure], style)])
+  const body = effect ? group(dies) : [" ", block([statement(["throw ", failure], style)])]
+  const closing = group([dies, style.trailingCommas === "all" ? "," : "", softLine], true)
   const tags = [...(needs ? [`@param {${needs}} _ctx`] : []), `@returns {${oneLine(returned, style)}}`]
   return {
     comment: style.typescript || result === undefined ? "" : [docComment(tags), hardLine],
     code: [signature, " =>", body],
-    unbroken: [oneLine(signature, style), " =>", body],
+    hugged: [oneLine(signature, style), " =>", effect ? closing : body],
   }
 }
 
@@ -99,23 +99,32 @@ function pivotOf(parts: Parts): Doc[] {
   const { name, style } = parts
   const error = `${typeNameOf(name)}Refused`
   const tag = style.typescript ? "readonly _tag" : ["/** @readonly */", hardLine, "_tag"]
-  const field = statement(group([tag, " =", group(indent([line, quoted(error, style)]))]), style)
+  const field = assignmentOfWhole(tag, quoted(error, style), style)
   return [[`export class ${error} extends Error `, block([field])], exported(name, actionOf(parts, error), style)]
 }
 
 function specOf(parts: Parts): Doc[] {
   const { name, effect, style } = parts
-  const { comment, code, unbroken } = unfilled(name, parts, "boolean")
+  const { comment, code, hugged } = unfilled(name, parts, "boolean")
   const label = quoted(name, style)
   const spread = group(listOf("()", [label, [comment, code]], style, "all"), true)
-  const hugged = ["(", label, ", ", effect ? oneLine(code, style) : unbroken, ")"]
-  return [exported(name, ["spec", comment === "" ? either(hugged, spread) : spread], style)]
+  const broken = comment === "" ? either(["(", label, ", ", hugged, ")"], spread) : spread
+  const values = effect && comment === "" ? either(`(${label}, ${oneLine(code, style)})`, broken) : broken
+  return [exported(name, ["spec", values], style)]
+}
+
+/** A chain of calls whose only argument is short moves to the next line whole, sooner than break inside. */
+function exportedChain(name: string, chain: Doc, style: Style): Doc {
+  const short = quoted(name, style).length <= style.printWidth / 4
+  return short ? assignmentOfWhole(`export const ${name}`, chain, style) : exported(name, chain, style)
 }
 
 function eventOf({ name, gives, style }: Parts): Doc[] {
-  const generic = gives && style.typescript ? `<${gives}>` : ""
-  const type = gives && !style.typescript ? [docComment([`@type {import("txgen").Event<${gives}>}`]), hardLine] : ""
-  return [[type, exported(name, call(`event${generic}`, [quoted(name, style)], style), style)]]
+  const made = (callee: string): Doc => exportedChain(name, call(callee, [quoted(name, style)], style), style)
+  if (gives === undefined || style.typescript) return [made(gives ? `event<${gives}>` : "event")]
+  // JavaScript has no type arguments.
+  const type = docComment([`@type {(name: string) => import("txgen").FlowEvent<${gives}>}`])
+  return [[type, hardLine, assignment("const typedEvent", "event", style)], made("typedEvent")]
 }
 
 /** A flow starts with one unfilled step, because an empty one would commit. */
@@ -124,7 +133,7 @@ function flowOf(parts: Parts): Doc[] {
   const start = call(needs && style.typescript ? `tx<${needs}>` : "tx", [quoted(name, style)], style)
   return [
     assignment("const firstStep", actionOf({ ...parts, name: "firstStep" }), style),
-    exported(name, [start, call(".step", ["firstStep"], style)], style),
+    exportedChain(name, [start, call(".step", ["firstStep"], style)], style),
   ]
 }
 
@@ -136,9 +145,11 @@ const kinds = {
   flow: { uses: ["action", "tx"], write: flowOf },
 }
 
+const locals: Partial<Record<Declaration["kind"], string[]>> = { flow: ["firstStep"], event: ["typedEvent"] }
+
 /** Refuses a name that the new file needs for something else. */
 export function assertFree(name: string, taken: readonly string[]): void {
-  if (taken.includes(name)) throw new Refusal(`"${name}" cannot be the name: the new file itself uses a "${name}".`)
+  if (taken.includes(name)) throw new Refusal(`"${name}" cannot be the name: the new file itself uses "${name}".`)
 }
 
 /** A whole file that exports one declaration. `imports` are statements from `importLine`, for the types of its fields. */
@@ -146,7 +157,7 @@ export function renderFile(declaration: Declaration, style: Style, imports: read
   const { kind, name } = declaration
   if (!isIdentifier(name) || isReserved(name)) throw new Refusal(`${JSON.stringify(name)} is not an identifier.`)
   const { uses, write } = kinds[kind]
-  assertFree(name, [...uses, "Error", "Promise", "Effect", ...(kind === "flow" ? ["firstStep"] : [])])
+  assertFree(name, [...uses, "Error", "Promise", "Effect", ...(locals[kind] ?? [])])
   const effect = declaration.effect === true && kind !== "event"
 
   const fields = [...declaration.needs, ...declaration.gives]

@@ -40,7 +40,7 @@ export function identifierOf(name: string): string {
 
 /** The file for a name, with its extension: `reserve-stock.ts`. */
 export function fileNameOf(name: string, style: { readonly fileCase: FileCase; readonly extension: string }): string {
-  return (fileCases[style.fileCase](name, { mergeAmbiguousCharacters: true } as {}) || "unnamed") + style.extension
+  return (fileCases[style.fileCase](name, { mergeAmbiguousCharacters: true }) || "unnamed") + style.extension
 }
 
 export function typeNameOf(name: string): string {

@@ -76,3 +76,9 @@ export function dependenciesOf(manifest: Settings): Settings {
   const kinds = ["peerDependencies", "optionalDependencies", "devDependencies", "dependencies"]
   return Object.assign({}, ...kinds.map((kind) => manifest[kind]))
 }
+
+/** Refuses a directory that cannot be made, because a file stands in its way. */
+export function assertFolder(directory: string): void {
+  const file = ancestorsOf(directory).find((path) => kindOf(path) === "file")
+  if (file !== undefined) throw new Refusal(`${file} is a file, not a folder.`)
+}

@@ -17,7 +17,7 @@ export interface Style extends Format {
   readonly fileCase: FileCase
 }
 
-function compilerOptionsOf(tsconfig: string): Settings {
+export function compilerOptionsOf(tsconfig: string): Settings {
   const own = readSettings(tsconfig)
   if (own.extends === undefined) return settingsOf(own.compilerOptions)
   try {

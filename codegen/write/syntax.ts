@@ -49,6 +49,11 @@ export function assignment(target: string, value: Doc, format: Format): Doc {
   return statement([target, " =", hang(value)], format)
 }
 
+/** An assignment whose value moves to the next line unless all of it fits. */
+export function assignmentOfWhole(target: Doc, value: Doc, format: Format): Doc {
+  return statement([target, " =", group(indent([line, value]))], format)
+}
+
 /** A JSDoc comment. Its lines may hold users' types, which must not end it. */
 export function docComment(lines: readonly string[]): Doc {
   const safe = lines.map((text) => text.replaceAll("*/", "*\\/"))

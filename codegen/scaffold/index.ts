@@ -1,0 +1,41 @@
+import { join, resolve } from "node:path"
+import { Refusal, type FileChange } from "../results.js"
+import { fileNameOf, identifierOf, parseFields, renderFile, styleOf } from "../write/index.js"
+import { assertFolder, kindOf } from "../write/project.js"
+
+export interface ScaffoldRequest {
+  readonly kind: "action" | "spec" | "flow" | "test"
+  /** In any case style. */
+  readonly name: string
+  /** A list such as `sku: string, qty?: number`. For a flow, its input. */
+  readonly needs?: string | undefined
+  readonly gives?: string | undefined
+  /** By default `src` if `cwd` has one, else `cwd`. A test goes in the package's test folder, or beside its flow. */
+  readonly dir?: string | undefined
+  readonly effect?: boolean | undefined
+  readonly cwd: string
+}
+
+/** The file for a new action, spec, flow or test, in the style of the project that it goes into. */
+export async function scaffold(request: ScaffoldRequest): Promise<FileChange[]> {
+  const { kind, dir, effect, cwd } = request
+  if (!["action", "spec", "flow", "test"].includes(kind)) {
+    throw new Refusal(`Cannot scaffold ${JSON.stringify(kind)}: choose action, spec, flow or test.`)
+  }
+  const name = identifierOf(request.name)
+  const needs = parseFields(request.needs ?? "", "--needs")
+  const gives = parseFields(request.gives ?? "", "--gives")
+  const directory = resolve(cwd, dir ?? (kindOf(join(cwd, "src")) === "folder" ? "src" : "."))
+  assertFolder(directory)
+
+  if (kind === "test") {
+    if (needs.length + gives.length > 0)
+      throw new Refusal("A test takes its types from its flow: leave out --needs and --gives.")
+    const { scaffoldTest } = await import("./place-test.js")
+    return [scaffoldTest(name, directory, dir !== undefined, cwd)]
+  }
+  if (kind === "spec" && gives.length > 0) throw new Refusal("A spec only answers true or false: leave out --gives.")
+  const style = styleOf(directory)
+  const content = renderFile({ kind, name, needs, gives, effect }, style)
+  return [{ path: join(directory, fileNameOf(name, style)), kind: "create", content }]
+}
