@@ -16,10 +16,9 @@ const special = new Set(["undefined", "globalThis", "require", "exports", "then"
 /** Leaves room for an extension in the 255 bytes of a file name. */
 const longestName = 200
 
-export const identifierPattern = /[\p{ID_Start}$_][\p{ID_Continue}$]*/u
-const wholeIdentifier = new RegExp(`^${identifierPattern.source}$`, "u")
-
-export const isIdentifier = (text: string): boolean => wholeIdentifier.test(text)
+/** Plain words go first, because a pattern with Unicode classes is slow to compile. */
+export const isIdentifier = (text: string): boolean =>
+  /^[a-z$_][\w$]*$/i.test(text) || /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u.test(text)
 export const isReserved = (word: string): boolean => reserved.has(word)
 
 /** The variable for a name typed in any case style: `reserve-stock` and `Reserve Stock` give `reserveStock`. */

@@ -1,13 +1,14 @@
 import { Refusal } from "../results.js"
 import type { Format } from "./format.js"
 import { align, group, indent, line, oneLine, type Doc } from "./layout.js"
-import { identifierPattern, isReserved } from "./names.js"
+import { isIdentifier, isReserved } from "./names.js"
 import { listOf, requoted } from "./syntax.js"
 import { intersectionOf, objectTypeOf, operand, typeArgumentsOf, unionOf } from "./type-layout.js"
 import type { Member, TypeDoc } from "./type-layout.js"
 
 const sticky = (source: string): RegExp => new RegExp(source, "uy")
-const word = identifierPattern.source
+/** Wider than an identifier, which `take` then insists on: Unicode classes here would slow every start. */
+const word = String.raw`[A-Za-z$_\xa1-\u{10ffff}][\w$\xa1-\u{10ffff}]*`
 const escape = String.raw`\\(?:x[\da-fA-F]{2}|u[\da-fA-F]{4}|u\{[\da-fA-F]{1,5}\}|0(?!\d)|[^xu\d\r\n])`
 const binding = String.raw`(?:${word}|\{[\w\s,.$]*\}|\[[\w\s,.$]*\])`
 
@@ -61,7 +62,11 @@ export class TypeReader {
   /** Moves past the token if it comes next, and gives it. */
   take(token: string | RegExp): string | undefined {
     const found = this.#peek(token)
-    if (found !== undefined) this.#at = this.#next() + found.length
+    if (found === undefined) return undefined
+    const words =
+      token === tokens.string || !/[\xa1-\uffff]/.test(found) ? [] : (found.match(new RegExp(word, "gu")) ?? [])
+    if (!words.every(isIdentifier)) this.refuse("an identifier")
+    this.#at = this.#next() + found.length
     return found
   }
 

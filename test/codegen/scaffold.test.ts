@@ -38,7 +38,7 @@ const types = [
   "{street:string,city:string,postalCode:string,country:string,apartmentNumber?:string}|null",
   "string&{readonly brand:'Id'}",
 ]
-const everyType = `${types.map((type, index) => `k${index}:${type}`).join(",")},'x-y'?:string`
+const everyType = `${types.map((type, index) => `k${index}:${type}`).join(",")},größe:number,'x-y'?:string`
 const names = ["pay", "reserveStock", "reserveStockInTheWarehouse", "reserveStockInTheNearestOpenWarehouse"]
 
 async function one(cwd: string, request: Partial<ScaffoldRequest>) {
@@ -137,6 +137,7 @@ test.each<[Partial<ScaffoldRequest>, RegExp]>([
   [{ dir: "package.json/deeper" }, /not a folder/],
   [{ needs: "a" }, /--needs: expected ":" and the type of a/],
   [{ gives: "a:" }, /--gives: expected a type/],
+  [{ needs: "a:“x”" }, /expected an identifier/],
   [{ needs: "a:1,,b:2" }, /expected a key/],
   [{ needs: "a:1,'a':2" }, /listed twice/],
   [{ needs: "a:Map<string,b:1" }, /expected "," or ">"/],
