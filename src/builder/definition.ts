@@ -12,6 +12,8 @@ import type { Chain, Link } from "./chain.js"
 export interface Definition {
   readonly name: string | undefined
   readonly version: string | number | undefined
+  /** The `input` option as it was given. */
+  readonly schema: unknown
   readonly settings: FlowSettings
   readonly providers: readonly Provider[]
   readonly chain: Chain
@@ -37,19 +39,32 @@ function usesOf(links: readonly Link[], uses = new Map<ServiceKey, string>()): U
   return uses
 }
 
-export function entryOf(definition: Definition, links: readonly Link[]): Entry {
-  return new Entry(titleOf(definition), definition.settings, definition.providers, usesOf(links))
+/** Remembers what is worked out from a chain, since `provide` makes a new flow of the same one, in a test each trial. */
+function forEachChain<A>(make: (links: readonly Link[]) => A): (chain: Chain) => A {
+  const known = new WeakMap<Chain, A>()
+  return (chain) => {
+    if (!known.has(chain)) known.set(chain, make(chain.links))
+    return known.get(chain)!
+  }
 }
 
-export function compile(definition: Definition): Program {
-  const { links, events } = definition.chain
-  const body = layOut<Link, Op>(links, (link, place, branches) =>
+const usesOfChain = forEachChain((links) => usesOf(links))
+
+const bodyOf = forEachChain((links) =>
+  layOut<Link, Op>(links, (link, place, branches) =>
     link.compile(
       place,
       branches.map((branch) => branch.steps),
     ),
-  )
-  return { entry: entryOf(definition, links), body, events }
+  ),
+)
+
+export function entryOf(definition: Definition): Entry {
+  return new Entry(titleOf(definition), definition.settings, definition.providers, usesOfChain(definition.chain))
+}
+
+export function compile(definition: Definition): Program {
+  return { entry: entryOf(definition), body: bodyOf(definition.chain), events: definition.chain.events }
 }
 
 export function planOf({ name, version, chain }: Definition): Plan {

@@ -30,6 +30,10 @@ export class FlowValue {
     return (flow.#program ??= compile(flow.#definition))
   }
 
+  static definitionOf(flow: FlowValue): Definition {
+    return flow.#definition
+  }
+
   get plan(): Plan {
     return (this.#plan ??= planOf(this.#definition))
   }
@@ -183,6 +187,7 @@ export function tx(first?: unknown, second?: unknown): FlowValue {
   return new FlowValue({
     name,
     version: ifSet(version, (given) => (Number.isFinite(given) ? (given as number) : args.name("version", given))),
+    schema: input,
     settings: {
       input: ifSet(input, (schema) => args.schema("input", schema)),
       grace: ifSet(grace, (duration) => args.duration("grace", duration)),

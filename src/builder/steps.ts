@@ -61,6 +61,6 @@ export function flowLink(definition: Definition, options: StepOptions): Link {
     branches: [body],
     events: [...definition.chain.events.values()],
     providers: definition.providers,
-    compile: (place, [ops = []]) => flowOp(place, (entry ??= entryOf(definition, body.steps)), ops, options),
+    compile: (place, [ops = []]) => flowOp(place, (entry ??= entryOf(definition)), ops, options),
   }
 }

@@ -21,6 +21,11 @@ class Question<A> extends Pending {
     return this.frame.environment.context
   }
 
+  protected override await(promise: Promise<unknown>): void {
+    super.await(promise)
+    this.frame.run.host.awaits?.(promise)
+  }
+
   protected onValue(value: unknown): void {
     if (this.#close()) this.answered(value as A)
   }

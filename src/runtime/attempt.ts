@@ -1,6 +1,7 @@
 import * as Context from "effect/Context"
 import type { CallFacts, Phase } from "../types/events.js"
 import type { Environment } from "./environment.js"
+import type { Call, Intercept, Settle, Situation } from "./host.js"
 import type { Callable, Values } from "./model.js"
 import { Pending } from "./pending.js"
 import type { Run } from "./run.js"
@@ -13,6 +14,7 @@ export interface Series {
   readonly phase: Phase
   readonly callable: Callable
   readonly key: string
+  readonly situation: Situation
   call(attempt: Attempt): void
   returned(attempt: Attempt, value: unknown): void
   threw(attempt: Attempt, error: unknown, typed: boolean): void
@@ -51,10 +53,12 @@ class StepArgument {
 export const STEP_FIELDS: readonly string[] = Object.getOwnPropertyNames(StepArgument.prototype)
 
 /** One call of an action's `run`, `undo` or `cleanup`. */
-export class Attempt extends Pending {
+export class Attempt extends Pending implements Call {
   /** Why it was aborted. */
   reason: unknown = undefined
   #controller: AbortController | undefined = undefined
+  /** Takes the result in the series' place, once the host has let the call go ahead. */
+  #relay: Settle | undefined = undefined
 
   constructor(
     readonly series: Series,
@@ -66,6 +70,10 @@ export class Attempt extends Pending {
   get facts(): CallFacts {
     const { phase, id, callable } = this.series
     return { phase, step: id, name: callable.name, attempt: this.number }
+  }
+
+  get situation(): Situation {
+    return this.series.situation
   }
 
   get aborted(): boolean {
@@ -80,6 +88,8 @@ export class Attempt extends Pending {
 
   call(input: Values): void {
     const { callable, environment, run } = this.series
+    const { intercept } = run.host
+    if (intercept !== undefined && this.#relay === undefined) return this.#ask(intercept, input)
     const { fn } = callable
     let returned: unknown
     try {
@@ -87,12 +97,23 @@ export class Attempt extends Pending {
       for (const [property, key] of callable.uses) {
         ;(step as unknown as Record<string, unknown>)[property] = Context.getUnsafe(environment.context, key)
       }
-      const { intercept } = run.host
-      returned = intercept === undefined ? fn(input, step) : intercept(this.facts, () => fn(input, step))
+      returned = fn(input, step)
     } catch (error) {
       return this.onError(error, false)
     }
     this.follow(returned)
+  }
+
+  #ask(intercept: Intercept, input: Values): void {
+    const { series } = this
+    intercept(
+      this,
+      (then) => {
+        this.#relay = then
+        this.call(input)
+      },
+      (result) => (result.ok ? series.returned(this, result.value) : series.threw(this, result.error, result.typed)),
+    )
   }
 
   /** The next call is made from here, once the interpreter is off the stack. See `Run.unwinding`. */
@@ -107,6 +128,7 @@ export class Attempt extends Pending {
       },
       (error: unknown) => this.onError(error, false),
     )
+    run.host.awaits?.(promise)
   }
 
   abort(reason: unknown): void {
@@ -121,10 +143,12 @@ export class Attempt extends Pending {
   }
 
   protected onValue(value: unknown): void {
-    this.series.returned(this, value)
+    if (this.#relay === undefined) this.series.returned(this, value)
+    else this.#relay({ ok: true, value })
   }
 
   protected onError(error: unknown, typed: boolean): void {
-    this.series.threw(this, error, typed)
+    if (this.#relay === undefined) this.series.threw(this, error, typed)
+    else this.#relay({ ok: false, error, typed })
   }
 }

@@ -3,6 +3,7 @@ import { Attempt, type Series } from "./attempt.js"
 import type { CancelTimer, Environment } from "./environment.js"
 import { TimedOut } from "./errors.js"
 import { withoutStack } from "./failure.js"
+import type { Situation } from "./host.js"
 import type { Callable, Values } from "./model.js"
 import { delayAfter, type Policy } from "./policy.js"
 import type { Run } from "./run.js"
@@ -28,6 +29,7 @@ export abstract class Attempts implements Series {
   ) {}
 
   abstract get key(): string
+  abstract get situation(): Situation
   abstract returned(attempt: Attempt, value: unknown): void
   abstract threw(attempt: Attempt, error: unknown, typed: boolean): void
   /** How long to wait for an aborted attempt to settle. */

@@ -1,5 +1,6 @@
 import type { Attempt } from "./attempt.js"
 import { Attempts } from "./attempts.js"
+import type { Situation } from "./host.js"
 import { isValues, merge, type Values } from "./model.js"
 import { allowsRetry } from "./policy.js"
 import type { StepRun } from "./step.js"
@@ -24,6 +25,10 @@ class Compensation extends Attempts {
 
   get key(): string {
     return this.step.key
+  }
+
+  get situation(): Situation {
+    return this.step.situation
   }
 
   // Long enough that two attempts rarely overlap, but never longer than the attempt itself was allowed.

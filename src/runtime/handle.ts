@@ -17,7 +17,12 @@ export interface Handle {
 }
 
 /** Accepts or refuses one event (rule 15). It is done at once unless the event's schema is async. */
-function accept(run: Run, event: EventCode, payload: unknown, id: string | undefined): Promise<void> | undefined {
+export function accept(
+  run: Run,
+  event: EventCode,
+  payload: unknown,
+  id: string | undefined,
+): Promise<void> | undefined {
   const { name } = event
   const awaited = run.program.events.get(name)
   const subject = `Invalid payload for event "${name}"`

@@ -1,5 +1,6 @@
 import type * as Context from "effect/Context"
 import type { CallFacts, LogEntry } from "../types/events.js"
+import type { ActionCode } from "./model.js"
 
 /** Where a run's log goes. */
 export interface Journal {
@@ -8,8 +9,31 @@ export interface Journal {
   whenStored(proceed: () => void): void
 }
 
-/** Stands between the interpreter and an action's function. It returns or throws in that function's place. */
-export type Intercept = (facts: CallFacts, call: () => unknown) => unknown
+/** How a call ended. `typed` says that the error came from an Effect's error channel. */
+export type Result =
+  | { readonly ok: true; readonly value: unknown }
+  | { readonly ok: false; readonly error: unknown; readonly typed: boolean }
+
+export type Settle = (result: Result) => void
+
+/** What a step is, and what surrounds it in this run. */
+export interface Situation {
+  readonly action: ActionCode
+  readonly pivot: "before" | "at" | "after"
+  /** Whether a time-out, its own or a block's, can abort it. */
+  readonly timed: boolean
+  /** Whether other steps may run beside it. */
+  readonly parallel: boolean
+}
+
+export interface Call {
+  readonly facts: CallFacts
+  readonly situation: Situation
+  readonly signal: AbortSignal
+}
+
+/** Stands in front of an action's function. It decides whether and when to `perform` it, and calls `settle` once. */
+export type Intercept = (call: Call, perform: (then: Settle) => void, settle: Settle) => void
 
 /** All that differs between a run in memory, a durable run and a test trial. */
 export interface Host {
@@ -17,4 +41,6 @@ export interface Host {
   readonly context: Context.Context<never>
   readonly journal?: Journal
   readonly intercept?: Intercept
+  /** Told of each promise of user code that the run waits for. */
+  readonly awaits?: (promise: Promise<unknown>) => void
 }

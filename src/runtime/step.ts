@@ -5,6 +5,7 @@ import { Attempts } from "./attempts.js"
 import type { CancelTimer } from "./environment.js"
 import { Failure, judge } from "./failure.js"
 import type { Frame } from "./frame.js"
+import type { Situation } from "./host.js"
 import type { ActionCode, Ending, Next, Op, Values, Wiring } from "./model.js"
 import { AFTER_PIVOT, allowsRetry } from "./policy.js"
 import { isAbort, type Stop } from "./strand.js"
@@ -83,6 +84,17 @@ export class StepRun extends Attempts {
   /** Rule 3. The id is encoded so that the key is safe in a header or a URL. */
   get key(): string {
     return `${this.run.nonce}.${encodeURIComponent(this.id)}.${this.generation}`
+  }
+
+  get situation(): Situation {
+    const { action, pivot } = this.op
+    const { timed, parallel } = this.frame.strand
+    return {
+      action,
+      pivot: pivot ? "at" : this.#atOrAfterPivot ? "after" : "before",
+      timed: timed || (action.run.timeout ?? Infinity) < Infinity,
+      parallel,
+    }
   }
 
   /** Whether it matters to the outcome how an aborted attempt ends (rule 12). */

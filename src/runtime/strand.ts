@@ -17,6 +17,8 @@ export class Strand {
   constructor(
     /** The steps that have ended and are not rolled back, oldest first. */
     readonly trail: StepRun[] = [],
+    readonly timed = false,
+    readonly parallel = false,
   ) {}
 
   /** Keeps anything new from starting. */

@@ -22,7 +22,7 @@ export type LogEntry =
   | ({ readonly type: "failed"; readonly error: unknown; readonly inDoubt: boolean } & CallFacts)
   /** A call, or the body of a `retry` block, is tried again after `delay` milliseconds. `attempt` is the coming one. */
   | ({ readonly type: "retrying"; readonly error: unknown; readonly delay: number } & CallFacts)
-  | { readonly type: "waiting"; readonly step: string; readonly event: string }
+  | { readonly type: "waiting"; readonly step: string; readonly event: string; readonly timeout: number | undefined }
   | { readonly type: "received"; readonly step: string; readonly event: string; readonly payload: unknown }
   /** The whole run, or only the block that absorbs the failure, turns back because of a failure at `step`. */
   | { readonly type: "rollingBack"; readonly scope: "run" | "block"; readonly step: string; readonly error: unknown }

@@ -39,7 +39,8 @@ it("calls nothing, and reports no outcome, until the journal has stored what led
 it("lets the host lose the reply of a call", async () => {
   const seen = []
   const flow = tx().step("a", () => void seen.push("+a"), { cleanup: () => seen.push("~a") })
-  const intercept = ({ phase }, call) => (call(), phase === "run" ? Promise.reject(new InDoubt("lost")) : undefined)
+  const intercept = ({ facts }, perform, settle) =>
+    perform((result) => settle(facts.phase === "run" ? { ok: false, error: new InDoubt("lost") } : result))
   expect((await start(flow, { intercept }).outcome).status).toBe("rolledBack")
   expect(seen).toEqual(["+a", "~a"])
 })

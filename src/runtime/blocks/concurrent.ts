@@ -19,7 +19,7 @@ export const sideBySide = Effect.fnUntraced(function* (
   const outer = frame.strand
   // Branches start in the order in which they are written, so none may put off its first call.
   frame.run.unwinding = false
-  const strands = Array.from({ length: count }, () => new Strand())
+  const strands = Array.from({ length: count }, () => new Strand([], outer.timed, true))
   const haltAll = (stop: Stop): void => {
     // Every strand learns of the stop before any acts on it, and so none starts something new meanwhile.
     for (const strand of strands) strand.note(stop)

@@ -88,7 +88,7 @@ export function waitOp(place: Place, event: string, timeout: number | undefined,
       }
       const dismiss = run.mailbox.enlist({ event, context, deliver })
       // Last, because the listener may send the event or cancel the run.
-      if (run.observed) run.emit({ type: "waiting", step: frame.idOf(place), event })
+      if (run.observed) run.emit({ type: "waiting", step: frame.idOf(place), event, timeout })
     },
   }
 }
@@ -98,7 +98,7 @@ export function timeoutOp(place: Place, body: Body, millis: number): Op {
     place,
     start(frame, next) {
       // A strand of its own, so that blocks inside cannot absorb the time-out and blocks outside can (rule 11).
-      const strand = new Strand(frame.strand.trail)
+      const strand = new Strand(frame.strand.trail, frame.strand.timed || millis < Infinity, frame.strand.parallel)
       const inner = frame.child(frame.context, strand)
       const cancelTimer = frame.environment.after(millis, () =>
         strand.halt({ kind: "timeout", error: timedOut(`The block did not finish within ${millis} ms.`) }),

@@ -1,0 +1,67 @@
+import { withoutStack } from "../runtime/failure.js"
+import type { Call, Settle } from "../runtime/host.js"
+import type { ErrorClass } from "../runtime/model.js"
+import type { Fault } from "./faults.js"
+import type { VirtualTime } from "./time.js"
+
+const FAILURE = withoutStack(() => new Error("injected failure"))
+const LOST_REPLY = withoutStack(() => Object.assign(new Error("injected lost reply"), { code: "ECONNRESET" }))
+
+const madeErrors = new WeakMap<ErrorClass, unknown>()
+
+/** Error classes take a message, an object of fields or arguments of their own, and some check them. */
+function construct(errorClass: ErrorClass): unknown {
+  for (const args of [[], [{}]]) {
+    try {
+      return Reflect.construct(errorClass, args)
+    } catch {
+      continue
+    }
+  }
+  return Object.assign(Object.create(errorClass.prototype as object), { _tag: errorClass.name })
+}
+
+export function errorOf({ how, error }: Fault, samples: readonly unknown[]): unknown {
+  if (error === undefined) return how === "losesReply" ? LOST_REPLY : FAILURE
+  if (!madeErrors.has(error)) madeErrors.set(error, construct(error))
+  return samples.find((sample) => sample instanceof error) ?? madeErrors.get(error)
+}
+
+export interface Stage {
+  readonly time: VirtualTime
+  readonly errors: readonly unknown[]
+  cancel(): void
+}
+
+function onceAborted({ signal }: Call, time: VirtualTime, then: () => void): void {
+  const soon = (): unknown => time.after(0, then)
+  if (signal.aborted) soon()
+  else signal.addEventListener("abort", soon)
+}
+
+/** Makes one call of an action suffer a fault. */
+export function inject(fault: Fault, stage: Stage, call: Call, perform: (then: Settle) => void, settle: Settle): void {
+  const { time } = stage
+  const fail = (): void => settle({ ok: false, error: errorOf(fault, stage.errors), typed: false })
+  switch (fault.how) {
+    case "losesReply":
+      // A refusal changed nothing, so there is no effect whose reply could be lost.
+      return perform((result) => (result.ok ? fail() : settle(result)))
+    case "repliesLate":
+      return perform((result) => onceAborted(call, time, () => settle(result)))
+    case "actsLate":
+      return onceAborted(call, time, () => perform(settle))
+    case "cancelled":
+      return perform((result) => {
+        stage.cancel()
+        settle(result)
+      })
+    case "startsLast":
+      return void time.after(1, () => perform(settle))
+    case "endsLast":
+      return perform((result) => time.after(1, () => settle(result)))
+    default:
+      // Not at once, so that a sibling branch is in flight when it fails, as it would be.
+      return time.awaits(Promise.resolve().then(fail))
+  }
+}

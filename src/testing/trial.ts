@@ -1,0 +1,186 @@
+import { RunEnded } from "../runtime/errors.js"
+import { accept } from "../runtime/handle.js"
+import type { Call, Intercept, Journal, Settle } from "../runtime/host.js"
+import { type Program, Run } from "../runtime/run.js"
+import type { LogEntry } from "../types/events.js"
+import type { Outcome } from "../types/outcome.js"
+import { type Fault, type Site, strikes } from "./faults.js"
+import { inject, type Stage } from "./injection.js"
+import type { Settings } from "./settings.js"
+import type { VirtualTime, Watcher } from "./time.js"
+
+/** Calls and jumps of the clock. A month of polling every minute takes under half as many. */
+export const MAX_MOVES = 200_000
+const MAX_PAUSE_SITES = 20
+const A_DAY = 86_400_000
+
+/** What is fixed for all the trials of one input. */
+export interface Scenario {
+  readonly input: unknown
+  payloadOf(event: string, index: number): unknown
+}
+
+/** One run on the real interpreter, with these faults. */
+export class Trial implements Journal, Watcher, Stage {
+  readonly log: LogEntry[] = []
+  /** Every place where a fault could have struck. */
+  readonly sites: Site[] = []
+  readonly struck: Fault[] = []
+  outcome: Outcome | undefined = undefined
+  /** Why there is no outcome. */
+  hang: string | undefined = undefined
+  readonly #visits = new Map<string, number>()
+  /** The calls that have not settled. The run may end before they do. */
+  readonly #open = new Set<Call>()
+  #sent: Map<string, number> | undefined = undefined
+  readonly #withheld: string[] = []
+  #run!: Run
+  #moves = 0
+  #over = false
+  #resolve!: () => void
+  #reject!: (error: unknown) => void
+
+  constructor(
+    private readonly settings: Settings,
+    readonly time: VirtualTime,
+    private readonly scenario: Scenario,
+    private readonly faults: readonly Fault[],
+    /** Wraps the calls that really happen. */
+    private readonly probe?: Intercept,
+  ) {}
+
+  get errors(): readonly unknown[] {
+    return this.settings.errors
+  }
+
+  play(program: Program): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#resolve = resolve
+      this.#reject = reject
+      const { time } = this
+      const intercept: Intercept = (call, perform, settle) => this.#intercept(call, perform, settle)
+      this.#run = new Run(
+        program,
+        { context: time.context, journal: this, intercept, awaits: time.awaits },
+        (outcome) => {
+          this.outcome = outcome
+          if (this.#open.size === 0) this.#end()
+        },
+      )
+      time.begin(this)
+      for (const fault of this.faults) {
+        if (fault.how !== "comesEarly" || fault.site.phase !== "wait") continue
+        this.struck.push(fault)
+        this.#send(fault.site.event)
+      }
+      this.#run.start(this.scenario.input, undefined)
+    })
+  }
+
+  cancel(): void {
+    this.#run.cancel()
+  }
+
+  append(entry: LogEntry): void {
+    this.log.push(entry)
+    if (entry.type !== "waiting" || !this.settings.events.has(entry.event)) return
+    const { step, event, timeout } = entry
+    const first = !this.#sent?.has(event) && !this.#withheld.includes(event)
+    const fault = this.#arriveAt({ phase: "wait", step, nth: this.#visit("wait", step), event, first })
+    const delay = fault?.how === "comesLate" ? Math.min((timeout ?? Infinity) - 1, A_DAY * 365) : 0
+    if (fault?.how === "neverComes") this.#withheld.push(event)
+    else this.time.after(delay, () => this.#send(event))
+  }
+
+  whenStored(proceed: () => void): void {
+    proceed()
+  }
+
+  mayAdvance(jumps: boolean): boolean {
+    if (!this.#move()) return false
+    if (!jumps || this.#run.pivot !== undefined) return true
+    const nth = this.#visit("pause", "")
+    if (nth > MAX_PAUSE_SITES || this.#arriveAt({ phase: "pause", step: "", nth }) === undefined) return true
+    this.cancel()
+    return false
+  }
+
+  stalled(busy: boolean): void {
+    // A wait with no time-out would last for ever, so its event comes after all.
+    const event = this.#withheld.shift()
+    if (event !== undefined && this.outcome === undefined) return this.#send(event)
+    const [call] = this.#open
+    const waiter = this.#run.mailbox.firstWaiter
+    if (busy) {
+      const subject = call === undefined ? "a spec, schema or layer" : `the ${call.facts.phase} of "${call.facts.step}"`
+      this.#giveUp(
+        `${subject} gave no result in ${this.settings.patience} ms of real time. If it is only slow, raise \`patience\``,
+      )
+    } else if (waiter === undefined)
+      this.#giveUp(`${call ? `"${call.facts.step}"` : "it"} waits for something that never comes`)
+    else
+      this.#giveUp(`it waits for "${waiter.event}". Give that event a payload, as in \`events: [[event, arbitrary]]\``)
+  }
+
+  #intercept(call: Call, perform: (then: Settle) => void, settle: Settle): void {
+    if (!this.#move()) return
+    const { phase, step } = call.facts
+    const fault = this.#arriveAt({ phase, step, nth: this.#visit(phase, step), situation: call.situation })
+    const { probe } = this
+    const act = probe === undefined ? perform : (then: Settle): void => probe(call, perform, then)
+    const settled: Settle = (result) => {
+      if (this.#over) return
+      this.#open.delete(call)
+      settle(result)
+      if (this.outcome !== undefined && this.#open.size === 0) this.#endSoon()
+    }
+    this.#open.add(call)
+    if (fault === undefined) act(settled)
+    else inject(fault, this, call, act, settled)
+  }
+
+  #visit(phase: Site["phase"], step: string): number {
+    const key = phase === "run" ? step : `/${phase}/${step}`
+    const nth = (this.#visits.get(key) ?? 0) + 1
+    this.#visits.set(key, nth)
+    return nth
+  }
+
+  #arriveAt(site: Site): Fault | undefined {
+    this.sites.push(site)
+    const fault = this.faults.find((candidate) => candidate.how !== "comesEarly" && strikes(candidate, site))
+    if (fault !== undefined && !this.struck.includes(fault)) this.struck.push(fault)
+    return fault
+  }
+
+  #send(name: string): void {
+    const index = this.#sent?.get(name) ?? 0
+    ;(this.#sent ??= new Map()).set(name, index + 1)
+    const { event } = this.settings.events.get(name)!
+    const send = async (): Promise<void> => accept(this.#run, event, this.scenario.payloadOf(name, index), undefined)
+    this.time.awaits(send().catch((error: unknown) => error instanceof RunEnded || this.#end(error)))
+  }
+
+  #move(): boolean {
+    if (++this.#moves > MAX_MOVES) this.#giveUp(`it was still going after ${MAX_MOVES} calls and pauses`)
+    return !this.#over
+  }
+
+  #giveUp(reason: string): void {
+    if (this.outcome === undefined) this.hang = reason
+    this.#end()
+  }
+
+  /** The undo of a straggler starts a moment after the straggler settles. */
+  #endSoon(): void {
+    queueMicrotask(() => this.#open.size === 0 && this.#end())
+  }
+
+  #end(error?: unknown): void {
+    if (this.#over) return
+    this.#over = true
+    this.time.end()
+    if (error === undefined) this.#resolve()
+    else this.#reject(error)
+  }
+}
