@@ -1,7 +1,6 @@
-import { isUtf8 } from "node:buffer"
-import * as fs from "node:fs"
 import { dirname } from "node:path"
 import { type FileChange, Refusal } from "../codegen/results.js"
+import { fs, library } from "../codegen/write/project.js"
 import { Failed, say, shortPath } from "./output.js"
 
 interface Write {
@@ -18,7 +17,7 @@ function prepare({ path, content, kind }: FileChange, force: boolean | undefined
     throw new Failed(`${path} exists, so nothing was written. ${advice}.`)
   }
   const before = fs.readFileSync(path)
-  if (kind === "update" && (!isUtf8(before) || before.includes(0))) {
+  if (kind === "update" && (!library("node:buffer").isUtf8(before) || before.includes(0))) {
     throw new Refusal(`${path} is not UTF-8, so nothing was written. Save it as UTF-8.`)
   }
   // Through a link, so that the link stays one.

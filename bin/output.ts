@@ -1,5 +1,5 @@
+import { createRequire } from "node:module"
 import { relative, sep } from "node:path"
-import { styleText } from "node:util"
 import type { Location, Notice } from "../codegen/results.js"
 
 export const FOUND_A_PROBLEM = 1
@@ -10,10 +10,10 @@ export class Failed extends Error {}
 
 /** Names come from source files, and must not be able to drive the terminal. */
 const asText = (text: string): string =>
-  text.replace(/[^\P{Cc}\n\t]/gu, (control) =>
+  text.replace(/[^\n\t -~\xa0-\uffff]/g, (control) =>
     JSON.stringify(control)
       .slice(1, -1)
-      .replace(/\p{Cc}/u, "?"),
+      .replace(/[\x7f-\x9f]/, "?"),
   )
 
 /** A path from the working folder, if it lies there. */
@@ -25,11 +25,15 @@ export const where = ({ file, line, column }: Location): string => `${shortPath(
 export const say = (text: string): void => console.log(asText(text))
 
 export function complain(kind: "error" | "warning", message: string, location?: Location): void {
+  const { styleText } = createRequire(import.meta.url)("node:util") as typeof import("node:util")
   const label = styleText(kind === "error" ? "red" : "yellow", `${kind}:`, { stream: process.stderr })
   const text = asText(message.replaceAll(process.cwd() + sep, ""))
   console.error(location === undefined ? `${label} ${text}` : `${asText(where(location))}: ${label} ${text}`)
 }
 
-export function warn(warnings: readonly Notice[]): void {
-  for (const warning of warnings) complain("warning", warning.message, warning)
+export function warn(warnings: readonly (Notice | string)[]): void {
+  for (const warning of warnings) {
+    if (typeof warning === "string") complain("warning", warning)
+    else complain("warning", warning.message, warning)
+  }
 }

@@ -1,8 +1,11 @@
 import { scaffold } from "../codegen/scaffold/index.js"
 import { apply } from "./changes.js"
+import { warn } from "./output.js"
 
 export type ScaffoldOptions = Omit<Parameters<typeof scaffold>[0], "cwd"> & { readonly force?: boolean }
 
 export async function runScaffold({ force = false, ...request }: ScaffoldOptions): Promise<void> {
-  apply(await scaffold({ ...request, cwd: process.cwd() }), force)
+  const { changes, warnings } = await scaffold({ ...request, cwd: process.cwd() })
+  apply(changes, force)
+  warn(warnings)
 }

@@ -1,11 +1,14 @@
+import { dirname } from "node:path"
 import { stubs } from "../codegen/stubs/index.js"
+import { moduleWarningsAt } from "../codegen/write/modules.js"
 import { apply } from "./changes.js"
 import { say, shortPath, warn } from "./output.js"
 import { sourcesOf } from "./sources.js"
 
 export async function runStubs(files: readonly string[], dryRun: boolean): Promise<void> {
   const { changes, warnings } = stubs(await sourcesOf(files))
-  warn(warnings)
+  const folders = new Set(changes.filter(({ path }) => /\.[cm]?tsx?$/.test(path)).map(({ path }) => dirname(path)))
+  warn([...new Set([...folders].flatMap(moduleWarningsAt)), ...warnings])
   if (changes.length === 0) return say("No stubs are missing.")
   if (!dryRun) return apply(changes)
   for (const { kind, path, content } of changes) {

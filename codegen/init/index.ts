@@ -11,6 +11,7 @@ export interface InitResult {
   readonly changes: FileChange[]
   /** The commands to run afterwards, in order. */
   readonly next: string[]
+  readonly warnings: string[]
 }
 
 const managers = { "package-lock.json": "npm", "pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn" }
@@ -103,11 +104,15 @@ export async function init({
     changes.unshift({ path: join(root, "package.json"), content, kind })
   }
 
-  if (changes.length === 0) return { changes, next: [] }
+  const warnings = project.warnings.map((warning) =>
+    sample ? `${warning} The sample is JavaScript for that reason.` : warning,
+  )
+  if (changes.length === 0) return { changes, next: [], warnings }
   const manager = managerOf(root)
   const enter = root === resolve(cwd) ? [] : [`cd ${shellPath(cwd, root)}`]
   return {
     changes,
+    warnings,
     next: [...enter, ...["install", ...(sample?.commands ?? [])].map((words) => `${manager} ${words}`)],
   }
 }

@@ -2,19 +2,11 @@ import { readFileSync } from "node:fs"
 import { basename, dirname, join, relative, sep } from "node:path"
 import { kebabCase } from "change-case"
 import { Refusal, type FileChange } from "../results.js"
+import { moduleWarningsAt } from "../write/modules.js"
 import type { Source } from "../write/neighbours.js"
-import {
-  kindOf,
-  nearest,
-  packageOf,
-  parseJson,
-  readText,
-  reading,
-  settingsOf,
-  type Settings,
-} from "../write/project.js"
+import { kindOf, packageOf, parseJson, readText, reading, settingsOf, type Settings } from "../write/project.js"
 import { sourcesUnder } from "../write/sources.js"
-import { compilerOptionsOf, styleOf, type Style } from "../write/style.js"
+import { styleOf, type Style } from "../write/style.js"
 
 /** What `init` finds in a folder. */
 export interface Project {
@@ -25,6 +17,7 @@ export interface Project {
   readonly manifest: Settings
   /** The text of package.json as it is on disk. */
   readonly manifestText: string | undefined
+  readonly warnings: readonly string[]
   readonly sampleFolder: string
   readonly sampleStyle: Style
 }
@@ -49,16 +42,6 @@ function sourceFolderOf(root: string, sources: readonly Source[]): string {
   return join(root, top !== undefined && others.length === 0 ? top : ".")
 }
 
-/** Whether the project's compiler can import an ES module. If not, a `.ts` sample would break its build. */
-function compilesImports(root: string, manifest: Settings): boolean {
-  const tsconfig = nearest(root, "tsconfig.json")
-  if (tsconfig === undefined) return true
-  const { module, moduleResolution = module } = compilerOptionsOf(tsconfig)
-  const modern =
-    manifest.type === "module" ? /^(node(1[6-9]|[2-9]\d|next)|bundler|preserve)$/i : /^(nodenext|bundler|preserve)$/i
-  return modern.test(String(moduleResolution))
-}
-
 export function projectAt(root: string): Project {
   const path = join(root, "package.json")
   const exists = kindOf(path) === "file"
@@ -68,8 +51,9 @@ export function projectAt(root: string): Project {
   const fresh = bare && sources.length === 0 && kindOf(join(root, "tsconfig.json")) === undefined
   const sampleFolder = fresh ? join(root, "src") : join(sourceFolderOf(root, sources), "sagas")
   const style = styleOf(sampleFolder)
-  const plain =
-    style.typescript && compilesImports(root, manifest) ? undefined : manifest.type === "module" ? ".js" : ".mjs"
+  // A `.ts` sample would break a build that cannot import txgen.
+  const warnings = style.typescript && !fresh ? moduleWarningsAt(root) : []
+  const plain = style.typescript && warnings.length === 0 ? undefined : manifest.type === "module" ? ".js" : ".mjs"
   const extension = fresh ? ".ts" : (plain ?? ".ts")
   const typescript = extension === ".ts"
   return {
@@ -78,6 +62,7 @@ export function projectAt(root: string): Project {
     usesTxgen: sources.some(({ text }) => /\b(?:from|import|require)[\s(]*["']txgen["'/]/.test(text)),
     manifest,
     manifestText: exists ? readFileSync(path, "utf8") : undefined,
+    warnings,
     sampleFolder,
     sampleStyle: {
       ...style,

@@ -1,7 +1,11 @@
 import { join, resolve } from "node:path"
 import { Refusal, type FileChange } from "../results.js"
-import { fileNameOf, identifierOf, parseFields, renderFile, styleOf } from "../write/index.js"
+import { renderFile } from "../write/declarations.js"
+import { parseFields, typeNamesIn } from "../write/fields.js"
+import { moduleWarningsAt } from "../write/modules.js"
+import { fileNameOf, identifierOf } from "../write/names.js"
 import { assertFolder, kindOf } from "../write/project.js"
+import { styleOf } from "../write/style.js"
 
 export interface ScaffoldRequest {
   readonly kind: "action" | "spec" | "flow" | "test"
@@ -16,8 +20,13 @@ export interface ScaffoldRequest {
   readonly cwd: string
 }
 
+export interface Scaffolded {
+  readonly changes: FileChange[]
+  readonly warnings: string[]
+}
+
 /** The file for a new action, spec, flow or test, in the style of the project that it goes into. */
-export async function scaffold(request: ScaffoldRequest): Promise<FileChange[]> {
+export async function scaffold(request: ScaffoldRequest): Promise<Scaffolded> {
   const { kind, dir, effect, cwd } = request
   if (!["action", "spec", "flow", "test"].includes(kind)) {
     throw new Refusal(`Cannot scaffold ${JSON.stringify(kind)}: choose action, spec, flow or test.`)
@@ -32,10 +41,18 @@ export async function scaffold(request: ScaffoldRequest): Promise<FileChange[]> 
     if (needs.length + gives.length > 0)
       throw new Refusal("A test takes its types from its flow: leave out --needs and --gives.")
     const { scaffoldTest } = await import("./place-test.js")
-    return [scaffoldTest(name, directory, dir !== undefined, cwd)]
+    return scaffoldTest(name, directory, dir !== undefined, cwd)
   }
   if (kind === "spec" && gives.length > 0) throw new Refusal("A spec only answers true or false: leave out --gives.")
   const style = styleOf(directory)
-  const content = renderFile({ kind, name, needs, gives, effect }, style)
-  return [{ path: join(directory, fileNameOf(name, style)), kind: "create", content }]
+  const path = join(directory, fileNameOf(name, style))
+  const types = typeNamesIn([...needs, ...gives]).filter((type) => !(effect && type === "Effect"))
+  const { imports, warnings } =
+    types.length === 0
+      ? { imports: [], warnings: [] }
+      : (await import("./own-types.js")).importsOfTypes(types, path, directory, style)
+  return {
+    changes: [{ path, kind: "create", content: renderFile({ kind, name, needs, gives, effect }, style, imports) }],
+    warnings: [...(style.typescript ? moduleWarningsAt(directory) : []), ...warnings],
+  }
 }

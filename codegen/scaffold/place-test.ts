@@ -1,9 +1,12 @@
 import { dirname, join, resolve } from "node:path"
-import { Refusal, type FileChange } from "../results.js"
+import { Refusal } from "../results.js"
 import { fileNameOf, styleOf } from "../write/index.js"
+import { moduleWarningsAt } from "../write/modules.js"
 import { kindOf, nearest, packageOf, readText } from "../write/project.js"
 import { runnerOf, sourcesUnder } from "../write/sources.js"
 import { renderFlowTest } from "./flow-test.js"
+import type { Scaffolded } from "./index.js"
+import { testScriptWarnings } from "./test-script.js"
 
 const declaration = (name: string): string => String.raw`(?:const|let|var)\s+${name}\s*[=:]`
 
@@ -29,10 +32,31 @@ function findFlow(name: string, directory: string, root: string): string {
   return path
 }
 
+const otherKinds = {
+  action: "an action",
+  spec: "a spec",
+  not: "a spec",
+  allOf: "a spec",
+  anyOf: "a spec",
+  has: "a spec",
+  event: "an event",
+  typedEvent: "an event",
+}
+
+function assertFlow(name: string, file: string): void {
+  const value = String.raw`(?:const|let|var)\s+${name}\s*(?::(?:[^=]|=>)*?)?=\s*(?:\w+\.)?(\w+)\s*[<(]`
+  const maker = new RegExp(value).exec(readText(file))?.[1]
+  const kind = Object.entries(otherKinds).find(([callee]) => callee === maker)?.[1]
+  if (kind !== undefined) {
+    throw new Refusal(`"${name}" in ${file} is ${kind}, and scaffold test runs a flow. Name a flow that uses it.`)
+  }
+}
+
 /** Unless the user `chose` the directory, the test goes in the package's test folder, or else beside its flow. */
-export function scaffoldTest(name: string, directory: string, chose: boolean, cwd: string): FileChange {
+export function scaffoldTest(name: string, directory: string, chose: boolean, cwd: string): Scaffolded {
   const { root, manifest } = packageOf(nearest(directory, "package.json") ? directory : cwd)
   const flowFile = findFlow(name, directory, root)
+  assertFlow(name, flowFile)
   const testFolder = ["test", "tests"].map((folder) => join(root, folder)).find((path) => kindOf(path) === "folder")
   const folder = chose ? directory : (testFolder ?? dirname(flowFile))
   const style = styleOf(folder)
@@ -40,5 +64,11 @@ export function scaffoldTest(name: string, directory: string, chose: boolean, cw
   // Node's own runner needs no install, but on Node 20 it cannot read TypeScript.
   const used = runnerOf(manifest)
   const runner = used === "vitest" || (used !== "node:test" && style.typescript) ? "vitest" : "node:test"
-  return { path, kind: "create", content: renderFlowTest({ name, flowFile, testFile: path, runner }, style) }
+  return {
+    changes: [{ path, kind: "create", content: renderFlowTest({ name, flowFile, testFile: path, runner }, style) }],
+    warnings: [
+      ...(style.typescript ? moduleWarningsAt(folder) : []),
+      ...testScriptWarnings(root, manifest, path, runner),
+    ],
+  }
 }

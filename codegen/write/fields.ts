@@ -35,6 +35,25 @@ export function parseFields(list: string, subject: string): Field[] {
   return [...fields.values()]
 }
 
+const builtIn = new Set(
+  `any bigint boolean never number object string symbol undefined unknown Array ArrayBuffer ArrayLike AsyncGenerator
+  AsyncIterable AsyncIterableIterator AsyncIterator Awaited Buffer Capitalize ConstructorParameters Date Error Exclude
+  Extract Function Generator InstanceType Iterable IterableIterator Iterator Lowercase Map NodeJS NoInfer NonNullable
+  Omit OmitThisParameter Parameters Partial Pick Promise PromiseLike PromiseSettledResult PropertyKey Readonly
+  ReadonlyArray ReadonlyMap ReadonlySet Record RegExp RequestInit Required ResponseInit ReturnType Set Symbol
+  ThisParameterType ThisType Uint8Array Uncapitalize Uppercase URL`.split(/\s+/),
+)
+
+/** The types that these fields name, other than the language's own. */
+export function typeNamesIn(fields: readonly Field[]): string[] {
+  const names = fields.flatMap(({ key, type }) => {
+    const reader = new TypeReader(type, key, defaultFormat)
+    reader.type()
+    return reader.freeNames
+  })
+  return [...new Set(names)].filter((name) => !builtIn.has(name))
+}
+
 function typeOf({ key, type }: Field, format: Format): Doc {
   const reader = new TypeReader(type, `The type of ${JSON.stringify(key)}`, format)
   const { doc } = reader.type()

@@ -1,8 +1,7 @@
-import { readdirSync, statSync } from "node:fs"
 import { basename, join } from "node:path"
 import { known, type Format } from "./format.js"
 import type { FileCase } from "./names.js"
-import { ancestorsOf, kindOf, readText } from "./project.js"
+import { ancestorsOf, fs, kindOf, readText } from "./project.js"
 
 export interface Source {
   readonly path: string
@@ -24,14 +23,14 @@ export function neighboursOf(directory: string, root: string): Source[] {
   for (const folder of folders) {
     if (paths.length >= 3 || ++visited > mostFolders) break
     if (kindOf(folder) !== "folder") continue
-    for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
       if (skipped.test(entry.name)) continue
       if (entry.isFile() && /\.[cm]?[jt]sx?$/.test(entry.name)) paths.push(join(folder, entry.name))
       // A folder that is no package may be /tmp or a home, whose subfolders are other projects.
       else if (entry.isDirectory() && kindOf(join(root, "package.json"))) folders.add(join(folder, entry.name))
     }
   }
-  const sample = paths.slice(0, sampleSize).filter((path) => statSync(path).size <= mostBytes)
+  const sample = paths.slice(0, sampleSize).filter((path) => fs.statSync(path).size <= mostBytes)
   return sample.map((path) => ({ path, text: readText(path) }))
 }
 

@@ -1,4 +1,3 @@
-import { readFileSync, statSync } from "node:fs"
 import { createRequire } from "node:module"
 import { dirname, join, resolve } from "node:path"
 import stripJsonComments from "strip-json-comments"
@@ -7,6 +6,8 @@ import { Refusal } from "../results.js"
 interface Libraries {
   "get-tsconfig": typeof import("get-tsconfig")
   json5: typeof import("json5")
+  "node:buffer": typeof import("node:buffer")
+  "node:fs": typeof import("node:fs")
   picomatch: { isMatch(path: string, patterns: readonly string[], options: { dot: boolean }): boolean }
   "smol-toml": typeof import("smol-toml")
   tinyglobby: typeof import("tinyglobby")
@@ -15,6 +16,9 @@ interface Libraries {
 
 /** Loads a library when a project turns out to need it: together they take longer than the rest of `scaffold`. */
 export const library = createRequire(import.meta.url) as <Name extends keyof Libraries>(name: Name) => Libraries[Name]
+
+/** An `import` would also load its streams and promises. */
+export const fs = library("node:fs")
 
 export type Settings = Readonly<Record<string, unknown>>
 
@@ -30,7 +34,7 @@ export function ancestorsOf(directory: string): string[] {
 
 export function kindOf(path: string): "file" | "folder" | undefined {
   try {
-    const stats = statSync(path, { throwIfNoEntry: false })
+    const stats = fs.statSync(path, { throwIfNoEntry: false })
     return stats && (stats.isDirectory() ? "folder" : "file")
   } catch {
     // What lies under a file, or in a folder that we may not enter, says nothing about the project.
@@ -40,7 +44,7 @@ export function kindOf(path: string): "file" | "folder" | undefined {
 
 /** A file's text, without a byte order mark. */
 export function readText(path: string): string {
-  return new TextDecoder().decode(readFileSync(path))
+  return new TextDecoder().decode(fs.readFileSync(path))
 }
 
 export function parseJson(text: string): unknown {

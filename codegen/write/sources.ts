@@ -2,8 +2,16 @@ import type { Source } from "./neighbours.js"
 import { dependenciesOf, library, readText, reading, settingsOf, type Settings } from "./project.js"
 
 /** The source files under `root`, each read when it is reached. */
-export function* sourcesUnder(root: string): Generator<Source> {
-  const ignore = ["**/node_modules", "**/*.d.ts", "dist", "build", "out", "coverage", "vendor"]
+export function* sourcesUnder(root: string, withDeclarations = false): Generator<Source> {
+  const ignore = [
+    "**/node_modules",
+    ...(withDeclarations ? [] : ["**/*.d.ts"]),
+    "dist",
+    "build",
+    "out",
+    "coverage",
+    "vendor",
+  ]
   const paths = library("tinyglobby").globSync("**/*.{ts,mts,cts,tsx,js,mjs,cjs,jsx}", {
     cwd: root,
     absolute: true,

@@ -37,6 +37,8 @@ export class TypeReader {
   readonly #text: string
   readonly #subject: string
   readonly #format: Format
+  readonly #used = new Set<string>()
+  readonly #bound = new Set<string>()
   #at = 0
   #depth = 0
 
@@ -48,6 +50,11 @@ export class TypeReader {
 
   get position(): number {
     return this.#at
+  }
+
+  /** The names of types that the text read so far uses and does not declare. */
+  get freeNames(): string[] {
+    return [...this.#used].filter((name) => !this.#bound.has(name))
   }
 
   get ended(): boolean {
@@ -89,6 +96,11 @@ export class TypeReader {
   /** What ends a member: a comma, a semicolon or a line break. */
   separator(): boolean {
     return this.take(/[,;]/y) !== undefined || this.#onNewLine()
+  }
+
+  #bind(name: string): string {
+    this.#bound.add(name)
+    return name
   }
 
   #deeper(): void {
@@ -144,7 +156,7 @@ export class TypeReader {
   #parameters(): Doc {
     const typeParameter = (): Doc => [
       this.take("const") ? "const " : "",
-      this.expect(tokens.word, "a name"),
+      this.#bind(this.expect(tokens.word, "a name")),
       this.#clause("extends"),
       this.#clause("="),
     ]
@@ -190,6 +202,7 @@ export class TypeReader {
   #prefixed(): TypeDoc {
     const operator = ["keyof", "readonly", "unique", "infer"].find((keyword) => this.take(keyword))
     if (operator === undefined) return this.#indexed()
+    if (operator === "infer") this.#bind(this.#peek(tokens.word) ?? "")
     this.#deeper()
     const doc = [operator, " ", operand(this.#prefixed(), "operator")]
     this.#depth--
@@ -217,13 +230,14 @@ export class TypeReader {
     if (this.take("-")) return { doc: `-${this.expect(tokens.number, "a number")}`, form: "other" }
     const literal = this.#string() ?? this.take(tokens.number)
     if (literal !== undefined) return { doc: literal, form: "other" }
-    return this.take("typeof") ? { doc: ["typeof ", this.#reference().doc], form: "operator" } : this.#reference()
+    return this.take("typeof") ? { doc: ["typeof ", this.#reference(false).doc], form: "operator" } : this.#reference()
   }
 
-  #reference(): TypeDoc {
+  #reference(isType = true): TypeDoc {
     let name = this.#peek(tokens.word) ?? this.refuse("a type")
     if (isReserved(name) && !keywordTypes.has(name) && name !== "import") this.refuse("a type")
     this.take(name)
+    if (isType && !isReserved(name)) this.#used.add(name)
     if (name === "import") name += this.expect("(") + (this.#string() ?? this.refuse("a module")) + this.expect(")")
     while (this.take(".")) name += `.${this.expect(tokens.word, "a name")}`
     if (this.#onNewLine() || !this.take("<")) return { doc: name, form: "name", hugs: true }
@@ -278,7 +292,9 @@ export class TypeReader {
   }
 
   #index(): Doc {
-    const name = this.#reference().doc
+    const first = this.#peek(tokens.word) ?? ""
+    const name = this.#reference(false).doc
+    if (this.#peek("in")) this.#bind(first)
     return ["[", name, this.#clause(":") || [this.#clause("in"), this.#clause("as")], this.expect("]")]
   }
 }

@@ -42,8 +42,8 @@ const everyType = `${types.map((type, index) => `k${index}:${type}`).join(",")},
 const names = ["pay", "reserveStock", "reserveStockInTheWarehouse", "reserveStockInTheNearestOpenWarehouse"]
 
 async function one(cwd: string, request: Partial<ScaffoldRequest>) {
-  const [change] = await scaffold({ kind: "action", name: "reserve", cwd, ...request })
-  return change!
+  const { changes } = await scaffold({ kind: "action", name: "reserve", cwd, ...request })
+  return changes[0]!
 }
 
 function everyKind(cwd: string, needs: string, name = "some") {
