@@ -12,13 +12,14 @@ const GOES_ON: Exits = { next: true, succ: false }
 const titleOf = ({ facts }: Link): string =>
   facts.kind === "step" ? JSON.stringify(facts.name) : `This \`${facts.kind}\``
 
-function whySkipped({ facts }: Link, label: string): string | undefined {
+function whySkipped({ facts, holds }: Link, label: string): string | undefined {
+  if (holds !== undefined && holds !== (label === "then")) return `its condition is always ${holds}`
   if (facts.kind === "loop" && facts.over === 0) return "its loop has no turns"
   if (facts.kind === "repeat" && facts.times === 0) return "it is repeated 0 times"
   return facts.kind === "recover" && label === "handler" && facts.on.length === 0 ? "its matcher is empty" : undefined
 }
 
-function exitsOfLink({ facts }: Link, bodies: readonly Exits[]): Exits {
+function exitsOfLink({ facts, branches, holds }: Link, bodies: readonly Exits[]): Exits {
   const finish = bodies.every(({ next, succ }) => next || succ)
   const any = { next: bodies.some(({ next }) => next), succ: bodies.some(({ succ }) => succ) }
   switch (facts.kind) {
@@ -26,7 +27,7 @@ function exitsOfLink({ facts }: Link, bodies: readonly Exits[]): Exits {
     case "fail":
       return { next: false, succ: facts.kind === "succ" }
     case "optional":
-      return { ...any, next: any.next || bodies.length === 1 }
+      return { ...any, next: any.next || (branches.length === 1 && holds !== true) }
     case "match":
     case "recover":
     case "retry":

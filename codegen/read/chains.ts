@@ -2,7 +2,7 @@ import type { ts } from "ts-morph"
 import type { NodeFacts } from "../../src/plan/nodes.js"
 import { EMPTY_TRAITS, extend, MAX_DEPTH } from "../../src/plan/rules.js"
 import { Arguments, ifSet, withoutUnset } from "./arguments.js"
-import { excerpt } from "./syntax.js"
+import { excerpt, perNode } from "./syntax.js"
 import {
   Action,
   Fields,
@@ -16,6 +16,7 @@ import {
   Unknown,
   type Value,
 } from "./values.js"
+import { continuesItself } from "./writes.js"
 
 export type LinkBranch = Link["branches"][number]
 
@@ -24,6 +25,7 @@ export interface Part {
   readonly facts: NodeFacts
   readonly branches?: readonly LinkBranch[]
   readonly action?: Action
+  readonly holds?: boolean | undefined
 }
 
 const BODY: Head = { name: undefined, version: undefined, isBody: true, remarks: [] }
@@ -78,6 +80,23 @@ export function appendUnknown(machine: Machine, flow: Flow, unknown: Unknown): F
 /** A flow of which only the rest of the chain is known. */
 export const unknownFlow = (machine: Machine, unknown: Unknown, isBody: boolean): Flow =>
   appendUnknown(machine, new Flow({ ...BODY, name: unknown, isBody }, EMPTY_TRAITS, unknown.node), unknown)
+
+const changesAt = perNode((_site: ts.Node) => new WeakMap<Flow, Flow>())
+
+/** What is left of a value after `writes` that may or may not have run. A flow stays one, with a box. */
+export function changed(machine: Machine, before: Value, writes: readonly ts.Node[], unknown: Unknown): Value {
+  if (!(before instanceof Flow)) return unknown
+  const changes = changesAt(unknown.node)
+  if (!changes.has(before)) {
+    before.continued = true
+    const isKept = writes.every(continuesItself)
+    changes.set(
+      before,
+      isKept ? appendUnknown(machine, before, unknown) : unknownFlow(machine, unknown, before.head.isBody),
+    )
+  }
+  return changes.get(before)
+}
 
 const branchOf = (label: string, flow: Flow): LinkBranch => ({ label, steps: flow.links, traits: flow.traits })
 

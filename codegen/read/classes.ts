@@ -1,6 +1,5 @@
 import { ts } from "ts-morph"
 import { accessorOf, keyOf, withUnknownAt } from "./objects.js"
-import { writesTo } from "./scopes.js"
 import { assignmentsIn, hasModifier, isAccess, writtenKey } from "./syntax.js"
 import {
   Class,
@@ -14,6 +13,7 @@ import {
   Unknown,
   type Value,
 } from "./values.js"
+import { writesTo } from "./writes.js"
 
 type Source = NonNullable<Class["source"]>
 
@@ -41,7 +41,8 @@ class Layer {
 
   /** Fields are read lazily, so one that is set twice has no single value. */
   set(key: string, node: ts.Node, compute: Lazy): void {
-    this.fields.set(key, this.fields.has(key) ? () => new Unknown(node) : lazy(node, compute))
+    const before = this.fields.get(key)
+    this.fields.set(key, before ? () => withUnknownAt(this.machine, before(), [], node) : lazy(node, compute))
     this.#initializers.add(node)
   }
 
@@ -89,7 +90,7 @@ class Layer {
       const [first, ...deeper] = path
       for (const key of first === undefined ? Array.from(whole.fields.keys()) : [first]) {
         const before = whole.fields.get(key)
-        whole.fields.set(key, () => withUnknownAt(before?.() ?? new Unknown(node), deeper, node))
+        whole.fields.set(key, () => withUnknownAt(this.machine, before?.() ?? new Unknown(node), deeper, node))
       }
     }
   }

@@ -1,6 +1,8 @@
 import { resolve } from "node:path"
 import { ts } from "ts-morph"
 import type { Notice } from "../results.js"
+import { appendUnknown, changed } from "./chains.js"
+import { choiceOf, userOf } from "./choices.js"
 import { instanceOf, staticsOf } from "./classes.js"
 import { Files } from "./files.js"
 import { returnsIn } from "./functions.js"
@@ -8,9 +10,10 @@ import { Interpreter } from "./interpreter.js"
 import { isKeyword } from "./keywords.js"
 import type { Module } from "./modules.js"
 import { declarationsIn, nameOf } from "./scopes.js"
-import { hasModifier, isAccess, locationOf, ownerOf, walk, writtenKey } from "./syntax.js"
+import { excerpt, hasModifier, isAccess, isAssignment, locationOf, ownerOf, walk, writtenKey } from "./syntax.js"
 import { Fields, Flow, type Frame, frameOf, type Link, type Remark, Unknown, type Value } from "./values.js"
-import { continuesItself, declaredValue } from "./variables.js"
+import { declaredValue } from "./variables.js"
+import { continuesItself, rivalsOf } from "./writes.js"
 
 export interface Discovered {
   readonly flow: Flow
@@ -39,6 +42,24 @@ function holderOf(node: ts.Node): string | undefined {
 
 function startOf(flow: Flow): ts.Node {
   return ts.findAncestor(flow.site, (node) => !isAccess(node) && !ts.isIdentifier(node)) ?? flow.site
+}
+
+/** A chain that was read out of its context, with a box or a warning for what that context may do to it. */
+function inContext(machine: Interpreter, flow: Flow): Flow {
+  const chain = startOf(flow)
+  if (!ts.isCallExpression(chain)) return flow
+  const user = userOf(chain)
+  const rivals = isAssignment(user) ? rivalsOf(user) : []
+  const growth = rivals.find(continuesItself)
+  if (growth !== undefined) return changed(machine, flow, [growth], new Unknown(growth)) as Flow
+  const choice = choiceOf(chain) ?? rivals[0]
+  if (choice === undefined) return flow
+  let shared: Flow | undefined = flow
+  while (shared && ts.findAncestor(shared.site, (outer) => outer === chain)) shared = shared.before
+  if (shared !== undefined) return appendUnknown(machine, shared, new Unknown(choice))
+  const message = `\`${excerpt(chain)}\` is one of several choices, and which is used cannot be known without running the code.`
+  machine.warnings.push({ ...locationOf(chain), message })
+  return flow
 }
 
 class Search {
@@ -159,14 +180,18 @@ export function discover(paths: readonly string[]): Discovery {
   for (const { frame } of modules) order.set(frame.owner as ts.SourceFile, order.size)
   for (const module of modules) search.variablesOf(module)
   for (const module of modules) search.exportsOf(module, new Set())
+  const firstStray = machine.flows.length
   for (const module of modules) search.strayChainsOf(module)
 
   const shown = new Set([...found.keys()].map(({ site }) => site))
-  for (const flow of machine.flows) {
+  for (const [index, flow] of Array.from(machine.flows.entries())) {
     if (flow.continued || flow.nested || flow.head.isBody || flow.last === undefined || shown.has(flow.site)) continue
     if (!order.has(flow.site.getSourceFile())) continue
     shown.add(flow.site)
-    found.set(flow, { flow, variable: holderOf(flow.site), node: startOf(flow), exported: false })
+    const drawn = index < firstStray ? flow : inContext(machine, flow)
+    if (drawn !== flow && shown.has(drawn.site)) continue
+    shown.add(drawn.site)
+    found.set(drawn, { flow: drawn, variable: holderOf(flow.site), node: startOf(flow), exported: false })
   }
   const listed = [...found.values()].filter(({ flow, exported }) => exported || !flow.continued)
   const rankOf = ({ node }: Discovered): number => {

@@ -1,7 +1,7 @@
 import { ts } from "ts-morph"
 import { appendUnknown, emptyBody, unknownFlow } from "./chains.js"
-import { hasModifier, perNode, walk } from "./syntax.js"
-import { Flow, type Frame, isPrimitive, List, type Machine, Unknown, type Value } from "./values.js"
+import { bare, hasModifier, perNode, walk } from "./syntax.js"
+import { Closure, Flow, type Frame, isPrimitive, List, type Machine, Unknown, type Value } from "./values.js"
 
 /** The `return` statements of one function that are in `root`. */
 export const returnsIn: (root: ts.Node) => ts.ReturnStatement[] = perNode((root: ts.Node) => {
@@ -62,6 +62,16 @@ export function resultOf(machine: Machine, node: ts.FunctionLikeDeclaration, fra
   if (!ts.isBlock(body)) return machine.evaluate(body, frame)
   const ending = endingOf(machine, body.statements, frame)
   return typeof ending === "object" ? ending.value : undefined
+}
+
+/** The answer of a function that only ever returns a written `true`, or only `false`. */
+export function constantAnswer(value: Value): boolean | undefined {
+  const body = value instanceof Closure && value.node.asteriskToken === undefined ? value.node.body : undefined
+  if (body === undefined) return undefined
+  const [first] = ts.isBlock(body) ? body.statements : []
+  const result = ts.isBlock(body) ? (first && ts.isReturnStatement(first) ? first.expression : undefined) : body
+  const kind = result && bare(result).kind
+  return kind === ts.SyntaxKind.TrueKeyword ? true : kind === ts.SyntaxKind.FalseKeyword ? false : undefined
 }
 
 export function mapped(machine: Machine, list: List, callback: Value, site: ts.Node): Value {

@@ -2,6 +2,7 @@ import { ts } from "ts-morph"
 import type { NodeFacts } from "../../src/plan/nodes.js"
 import { Arguments, ifSet, withoutUnset } from "./arguments.js"
 import { append, type LinkBranch, type Part, readBody, readStep, unknownFlow } from "./chains.js"
+import { constantAnswer } from "./functions.js"
 import { readAction } from "./pieces.js"
 import {
   Action,
@@ -64,12 +65,14 @@ const KEYWORDS: Readonly<Record<string, (call: Call) => Part | Unknown>> = {
   step: (call) => step(call, false),
   pivot: (call) => step(call, true),
 
-  optional: (call) =>
-    part(
+  optional: (call) => ({
+    ...part(
       { kind: "optional", spec: call.spec(call.at(0), call.given.items[0]?.node) },
       call.body(1, "then"),
       ...(call.at(2) === undefined ? [] : [call.body(2, "else")]),
     ),
+    holds: constantAnswer(call.at(0)),
+  }),
 
   match(call) {
     const [key, cases] = [call.name(call.at(0)), call.at(1)]

@@ -1,5 +1,6 @@
 import { ts } from "ts-morph"
-import type { Write } from "./scopes.js"
+import type { Path } from "./aliases.js"
+import { changed } from "./chains.js"
 import {
   Closure,
   Fields,
@@ -58,16 +59,17 @@ export function objectValue(machine: Machine, node: ts.ObjectLiteralExpression, 
 }
 
 /** A value that `write` changes at `path`, at a time that is not known. */
-export function withUnknownAt(value: Value, path: Write["path"], write: ts.Node): Value {
+export function withUnknownAt(machine: Machine, value: Value, path: Path, write: ts.Node): Value {
   const [key, ...deeper] = path
   const unknown = (): Unknown => new Unknown(write)
-  if (path.length === 0 || value instanceof List) return unknown()
+  if (path.length === 0) return changed(machine, value, [write], unknown())
+  if (value instanceof List) return unknown()
   // An error class in the old style, which a matcher does not take for a predicate.
   if (value instanceof Closure) return key === "prototype" ? unknown() : value
   if (!(value instanceof Fields)) return value
   if (key === undefined) return unknown()
   return new Fields(
-    new Map(value.fields).set(key, () => withUnknownAt(value.get(key), deeper, write)),
+    new Map(value.fields).set(key, () => withUnknownAt(machine, value.get(key), deeper, write)),
     value.others,
   )
 }

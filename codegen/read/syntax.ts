@@ -71,6 +71,12 @@ export type Assignment = ts.BinaryExpression
 export const isAssignment = (node: ts.Node): node is Assignment & { operatorToken: ts.EqualsToken } =>
   ts.isBinaryExpression(node) && node.operatorToken.kind === ts.SyntaxKind.EqualsToken
 
+const { AmpersandAmpersandToken, BarBarToken, QuestionQuestionToken } = ts.SyntaxKind
+
+export const isLogical = (node: ts.Node): node is ts.BinaryExpression =>
+  ts.isBinaryExpression(node) &&
+  [AmpersandAmpersandToken, BarBarToken, QuestionQuestionToken].includes(node.operatorToken.kind)
+
 /** The assignments that are whole statements of a block, and so are carried out once and in order. */
 export const assignmentsIn = (statements: readonly ts.Statement[]): Assignment[] =>
   statements.flatMap((statement) =>

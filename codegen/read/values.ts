@@ -147,6 +147,8 @@ export interface Link extends Draft {
   readonly branches: readonly (Branch<this> & { readonly traits: Traits })[]
   readonly site: ts.Node
   readonly action?: Action
+  /** For `optional`, the answer of a condition that always gives the same one. */
+  readonly holds?: boolean | undefined
   readonly remarks: readonly Remark[]
 }
 

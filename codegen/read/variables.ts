@@ -1,9 +1,9 @@
 import { ts } from "ts-morph"
-import { appendUnknown, unknownFlow } from "./chains.js"
+import { changed } from "./chains.js"
 import { globalOf } from "./libraries.js"
 import { keyOf, withUnknownAt } from "./objects.js"
-import { type Declaration, declarationOf, exportedIn, nameOf, type Write, writesTo } from "./scopes.js"
-import { bare, isAccess, isAssignment, ownerOf } from "./syntax.js"
+import { type Declaration, declarationOf, exportedIn, nameOf } from "./scopes.js"
+import { isAssignment, ownerOf } from "./syntax.js"
 import {
   Class,
   Closure,
@@ -18,6 +18,7 @@ import {
   Unknown,
   type Value,
 } from "./values.js"
+import { type Write, writesTo } from "./writes.js"
 
 type Binding = ts.VariableDeclaration | ts.ParameterDeclaration | ts.BindingElement
 
@@ -99,14 +100,6 @@ function initialValue(machine: Machine, node: Declaration, frame: Frame): Value 
   })
 }
 
-/** Whether `node` is of the form `flow = flow.step(...)`. */
-export function continuesItself(node: ts.Node): boolean {
-  if (!isAssignment(node) || !ts.isIdentifier(node.left)) return false
-  let root = bare(node.right)
-  while (ts.isCallExpression(root) && isAccess(root.expression)) root = bare(root.expression.expression)
-  return ts.isIdentifier(root) && root.text === node.left.text
-}
-
 /** The value of a variable that is assigned to, as code at `position` of the same function sees it. */
 function reassignedValue(machine: Machine, node: Declaration, frame: Frame, writes: Write[], position: number): Value {
   const block = ts.isParameter(node)
@@ -127,11 +120,7 @@ function reassignedValue(machine: Machine, node: Declaration, frame: Frame, writ
     const before = value
     value = remembered(frame, inside.at(-1)!, () => {
       if (isPlain && isAssignment(first)) return machine.evaluate(first.right, frame)
-      const unknown = new Unknown(statement)
-      if (!(before instanceof Flow)) return unknown
-      if (inside.every(continuesItself)) return appendUnknown(machine, before, unknown)
-      before.continued = true
-      return unknownFlow(machine, unknown, before.head.isBody)
+      return changed(machine, before, inside, new Unknown(statement))
     })
   }
   return value
@@ -148,10 +137,19 @@ export function declaredValue(machine: Machine, node: Declaration, from: Frame, 
   const assignments = writes.filter(({ path }) => path.length === 0)
   // When a function runs is not tracked, so neither is what it assigns or sees.
   const untimed = assignments.find((write) => ownerOf(write.node) !== owner || (use && ownerOf(use) !== owner))
-  if (untimed !== undefined) return new Unknown(use ?? node, "is assigned to, so its value here is not known")
+  if (untimed !== undefined) {
+    const initial = initialValue(machine, node, frame)
+    if (!(initial instanceof Flow)) return new Unknown(use ?? node, "is assigned to, so its value here is not known")
+    return changed(
+      machine,
+      initial,
+      assignments.map((write) => write.node),
+      new Unknown(untimed.node),
+    )
+  }
   const value = reassignedValue(machine, node, frame, assignments, use?.pos ?? Infinity)
   return writes.reduce(
-    (held, write) => (write.path.length > 0 ? withUnknownAt(held, write.path, write.node) : held),
+    (held, write) => (write.path.length > 0 ? withUnknownAt(machine, held, write.path, write.node) : held),
     value,
   )
 }

@@ -41,11 +41,78 @@ test.each([
     `const r = (t) => t.procedure(r).procedure(r); export const f = tx("f").procedure(r).step(a)`,
     "procedure(?) a",
   ],
+  [
+    "a step added by a callback",
+    `let h = tx("x").step(a); [b].forEach(s => { h = h.step(s) }); export const f = h`,
+    "a ?",
+  ],
+  [
+    "a step added by a callback in a factory",
+    `export function make() { let h = tx("x").step(a); [b].forEach(s => { h = h.step(s) }); return h }`,
+    "a ?",
+  ],
+  [
+    "a step added by a function",
+    `let k = tx("x").step(a); function add(s) { k = k.step(s) } add(b); export const f = k`,
+    "a ?",
+  ],
+  [
+    "a step added by a method",
+    `class B { f = tx("x").step(a); add(s) { this.f = this.f.step(s); return this } }; export const f = new B().add(b).f`,
+    "a ?",
+  ],
+  [
+    "a step added while constructing",
+    `class C { constructor() { this.f = tx("x").step(a); this.more() } more() { this.f = this.f.step(b) } }`,
+    "a ?",
+  ],
+  [
+    "a step added to an object's field",
+    `const o = { f: tx("x").step(a) }; o.f = o.f.step(b); export const f = o.f`,
+    "a ?",
+  ],
+  [
+    "a list changed by a callee",
+    `const l = [a]; const push = (x) => { x.push(b) }; push(l); tx("x").concurrent(...l)`,
+    "?",
+  ],
+  ["a list lent to unread code", `const l = [a]; plugins.extend(l); tx("x").concurrent(...l)`, "?"],
+  ["options changed through an alias", `const o = { run }, p = o; p.undo = run; tx("x").step(action("x", o))`, "?"],
+  [
+    "options changed by a callee",
+    `const o = { run }; function set({ o }) { o.undo = run } set({ o }); tx("x").step(action("x", o))`,
+    "?",
+  ],
+  [
+    "a step under ?:",
+    `export function make(audit: boolean) { const t = tx("m").step("a", () => {}); return audit ? t.step("audit", () => {}) : t }`,
+    "a ?",
+  ],
+  [
+    "a step under an option",
+    `export function make({ audit = false } = {}) { const t = tx("m").step(a), u = t.step(b); return audit ? u : t }`,
+    "a ?",
+  ],
+  [
+    "a step under an early return",
+    `export function make(x) { const t = tx("m").step(a); if (x) return t.step(b); return t.step(c) }`,
+    "a ?",
+  ],
   ["a flow in itself", `export const f = tx("f").step(f)`, "?"],
 ])("%s is a box with a warning at its line", (_what, code, expected) => {
   const { flows, warnings } = read(code)
   expect(flows.map(({ plan }) => outline(plan.steps))).toEqual([expected])
   expect(new Set(warnings.map(({ line }) => line))).toEqual(new Set([3]))
+})
+
+test.each([
+  `export const f = process.env.X ? tx("p").step(a) : tx("p").step(b)`,
+  `export function make(x) { if (x) return tx("p").step(a); return tx("p").step(b) }`,
+])("each flow of which only one is used has a warning in %s", (code) => {
+  const { flows, warnings } = read(code)
+  expect(flows.map(({ plan }) => outline(plan.steps))).toEqual(["a", "b"])
+  const warning = { line: 3, message: expect.stringContaining("one of several choices") }
+  expect(warnings).toMatchObject([warning, warning])
 })
 
 test("an unknown amount, spec or error keeps its block", () => {
