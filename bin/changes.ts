@@ -1,7 +1,7 @@
 import { dirname } from "node:path"
 import { type FileChange, Refusal } from "../codegen/results.js"
 import { fs, library } from "../codegen/write/project.js"
-import { Failed, say, shortPath } from "./output.js"
+import { Failed, sayFirst, shortPath } from "./output.js"
 
 interface Write {
   readonly path: string
@@ -51,5 +51,5 @@ export function apply(changes: readonly FileChange[], force?: boolean): void {
     for (const undo of undos.toReversed()) undo()
     throw new Failed(`Nothing was written: ${(error as Error).message}`)
   }
-  for (const { path, before } of writes) say(`${before === undefined ? "created" : "updated"} ${shortPath(path)}`)
+  for (const { path, before } of writes) sayFirst(`${before === undefined ? "created" : "updated"} ${shortPath(path)}`)
 }

@@ -2,6 +2,8 @@ import { createRequire } from "node:module"
 import { relative, sep } from "node:path"
 import type { Location, Notice } from "../codegen/results.js"
 
+const require = createRequire(import.meta.url)
+
 export const FOUND_A_PROBLEM = 1
 export const WRONG_USE = 2
 
@@ -24,8 +26,21 @@ export const where = ({ file, line, column }: Location): string => `${shortPath(
 // `console.log` also ignores a closed pipe, as after `| head`.
 export const say = (text: string): void => console.log(asText(text))
 
+/** Says a short line ahead of any other output, without the stream that `console` would have to set up. */
+export function sayFirst(text: string): void {
+  // A Windows console needs the stream to show anything but ASCII.
+  if (process.platform === "win32") return say(text)
+  const { writeSync } = require("node:fs") as typeof import("node:fs")
+  try {
+    writeSync(1, `${asText(text)}\n`)
+  } catch {
+    // The stream waits for a full pipe, and ignores a closed one.
+    say(text)
+  }
+}
+
 export function complain(kind: "error" | "warning", message: string, location?: Location): void {
-  const { styleText } = createRequire(import.meta.url)("node:util") as typeof import("node:util")
+  const { styleText } = require("node:util") as typeof import("node:util")
   const label = styleText(kind === "error" ? "red" : "yellow", `${kind}:`, { stream: process.stderr })
   const text = asText(message.replaceAll(process.cwd() + sep, ""))
   console.error(location === undefined ? `${label} ${text}` : `${asText(where(location))}: ${label} ${text}`)

@@ -2,13 +2,18 @@
 import { createRequire } from "node:module"
 import { Refusal } from "../codegen/results.js"
 import type { DiagramOptions } from "./diagram.js"
-import { complain, Failed, FOUND_A_PROBLEM, WRONG_USE } from "./output.js"
+import { complain, Failed, FOUND_A_PROBLEM, say, WRONG_USE } from "./output.js"
 import type { ScaffoldOptions } from "./scaffold.js"
 
 // `require` spares commander a pass through the ES module loader, a fifth of the time that `--help` takes.
 const require = createRequire(import.meta.url)
-const { Argument, Command, Option } = require("commander") as typeof import("commander")
-const { version } = require("txgen/package.json") as { version: string }
+const { Argument, Command, CommanderError, Option } = require("commander") as typeof import("commander")
+
+/** `require` reads compiled modules without a turn of the event loop for each. A TypeScript loader would load them twice. */
+async function loadScaffold(): Promise<typeof import("./scaffold.js")> {
+  const direct = process.features.require_module && import.meta.url.endsWith(".js")
+  return direct ? require("./scaffold.js") : import("./scaffold.js")
+}
 
 const FILES = "source files, folders or globs"
 
@@ -16,7 +21,11 @@ const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line
 
 const program = new Command("txgen")
   .description("Writes stubs for txgen flows, draws them and checks them.")
-  .version(version)
+  .option("-V, --version", "output the version number")
+  .on("option:version", () => {
+    say((require("txgen/package.json") as { version: string }).version)
+    throw new CommanderError(0, "commander.version", "")
+  })
   .exitOverride()
   .showHelpAfterError("(add --help for the usage)")
   .addHelpText("after", examples("init shop", "stubs src/flows", "diagram src/flows/order.ts", "check src"))
@@ -49,7 +58,7 @@ program
     ),
   )
   .action(async (kind: ScaffoldOptions["kind"], name: string, options: Omit<ScaffoldOptions, "kind" | "name">) =>
-    (await import("./scaffold.js")).runScaffold({ ...options, kind, name }),
+    (await loadScaffold()).runScaffold({ ...options, kind, name }),
   )
 
 program

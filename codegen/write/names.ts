@@ -29,9 +29,11 @@ export function identifierOf(name: string): string {
   if (/[/\\]|\.\./.test(name)) refuse("it is a path, which could leave the folder. Choose the folder with --dir")
   if (Buffer.byteLength(name) > longestName) refuse(`it is longer than ${longestName} bytes`)
   const words = name.normalize().trim()
-  const stray = /[^\p{L}\d _-]/u.exec(words)?.[0]
+  const plain = /^[a-z][a-zA-Z\d]*$/.test(words)
+  const stray = plain ? undefined : /[^\p{L}\d _-]/u.exec(words)?.[0]
   if (stray !== undefined) refuse(`it has ${JSON.stringify(stray)}, and an identifier is made of letters and digits`)
-  const identifier = /^\p{Ll}[\p{L}\d]*$/u.test(words) ? words : camelCase(words, { mergeAmbiguousCharacters: true })
+  const identifier =
+    plain || /^\p{Ll}[\p{L}\d]*$/u.test(words) ? words : camelCase(words, { mergeAmbiguousCharacters: true })
   if (!isIdentifier(identifier)) refuse("an identifier starts with a letter")
   if (reserved.has(identifier) || special.has(identifier)) refuse(`"${identifier}" is reserved in JavaScript`)
   return identifier

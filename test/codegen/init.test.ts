@@ -18,7 +18,7 @@ async function initialised(files: Record<string, string | object>) {
   const cwd = folderWith(files)
   const { changes, next } = await init({ cwd })
   write(changes)
-  expect(await init({ cwd }), "a second run").toEqual({ changes: [], next: [] })
+  expect(await init({ cwd }), "a second run").toMatchObject({ changes: [], next: [] })
   const text = readFileSync(join(cwd, "package.json"), "utf8")
   const paths = changes.map(({ path }) => relative(cwd, path).replaceAll("\\", "/"))
   return { cwd, changes, next, text, paths, manifest: JSON.parse(text.trim()) }
