@@ -48,15 +48,14 @@ export type Body = readonly Op[]
 
 export const NO_VALUES: Values = Object.freeze({})
 
+const hasProtoKey = (values: Values | undefined): boolean => values !== undefined && Object.hasOwn(values, "__proto__")
+
 /**
- * `{ ...base, ...added }`. A literal that starts with a spread is made by cloning, and in Node 20 every key added to a
- * clone builds a new hidden class, which takes ten times as long. The empty spread in front avoids that.
+ * `{ ...base, ...added }`. `Object.assign` is several times as fast: in Node 20 each key added to a spread builds a new
+ * hidden class, and Node 24 copies large objects whole. But it would take a `__proto__` key for the prototype.
  */
-export const merge = (base: Values | undefined, added: Values | undefined): Values => ({
-  ...(null as Values | null),
-  ...base,
-  ...added,
-})
+export const merge = (base: Values | undefined, added: Values | undefined): Values =>
+  hasProtoKey(base) || hasProtoKey(added) ? { ...base, ...added } : Object.assign({}, base, added)
 
 export const isValues = (value: unknown): value is Values =>
   typeof value === "object" && value !== null && !Array.isArray(value)
