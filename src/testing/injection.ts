@@ -39,6 +39,9 @@ function onceAborted({ signal }: Call, time: VirtualTime, then: () => void): voi
   else signal.addEventListener("abort", soon)
 }
 
+/** Long enough to outlast a sibling's latency, yet within `grace`. It must not turn into a time-out, which is another fault. */
+const lagOf = ({ situation }: Call): number => (situation.timed ? 1 : 1_000)
+
 /** Makes one call of an action suffer a fault. */
 export function inject(fault: Fault, stage: Stage, call: Call, perform: (then: Settle) => void, settle: Settle): void {
   const { time } = stage
@@ -57,9 +60,9 @@ export function inject(fault: Fault, stage: Stage, call: Call, perform: (then: S
         settle(result)
       })
     case "startsLast":
-      return void time.after(1, () => perform(settle))
+      return void time.after(lagOf(call), () => perform(settle))
     case "endsLast":
-      return perform((result) => time.after(1, () => settle(result)))
+      return perform((result) => time.after(lagOf(call), () => settle(result)))
     default:
       // Not at once, so that a sibling branch is in flight when it fails, as it would be.
       return time.awaits(Promise.resolve().then(fail))

@@ -34,3 +34,18 @@ export async function samplerOf(schema: unknown): Promise<Sampler> {
     throw new InvalidFlow(`The flow's \`input\` schema cannot make values: ${messageOf(cause)}. ${ADVICE}`, { cause })
   }
 }
+
+/**
+ * A copy for one trial, since a fake may keep what it is given and change it. Unlike a snapshot's clone it has to work as
+ * the original does, so instances of classes are passed as they are.
+ */
+export function freshCopy(value: unknown, copies = new Map<object, object>()): unknown {
+  if (typeof value !== "object" || value === null) return value
+  const prototype = Object.getPrototypeOf(value) as object | null
+  if (![null, Object.prototype, Array.prototype].includes(prototype)) return value
+  if (copies.has(value)) return copies.get(value)
+  const copy = (Array.isArray(value) ? value.slice() : { __proto__: prototype, ...value }) as Record<string, unknown>
+  copies.set(value, copy)
+  for (const key of Object.keys(copy)) copy[key] = freshCopy(copy[key], copies)
+  return copy
+}

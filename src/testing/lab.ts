@@ -5,7 +5,7 @@ import { isThenable } from "../runtime/pending.js"
 import { Blame } from "./blame.js"
 import type { Fault } from "./faults.js"
 import type { Settings } from "./settings.js"
-import { assertVisible, clone, type Difference } from "./snapshots.js"
+import { assertSnapshot, clone, type Difference } from "./snapshots.js"
 import { Tally } from "./tally.js"
 import { VirtualTime } from "./time.js"
 import { type Scenario, Trial } from "./trial.js"
@@ -24,11 +24,10 @@ interface World {
 /** Sets up a world, plays one trial in it, and judges that. */
 export class Lab {
   readonly tally = new Tally()
-  readonly #time: VirtualTime
+  /** Clocks that no trial is using. One property can be asserted twice at once, and each trial needs its own. */
+  readonly #idle: VirtualTime[] = []
 
-  constructor(readonly settings: Settings) {
-    this.#time = new VirtualTime(settings.patience)
-  }
+  constructor(readonly settings: Settings) {}
 
   async inWorld<A>(use: (world: World) => A | Promise<A>): Promise<A> {
     const made = this.settings.setup()
@@ -46,19 +45,21 @@ export class Lab {
   try(
     scenario: Scenario,
     faults: readonly Fault[],
-    watch?: (world: World, before: unknown) => Intercept,
+    watch?: (world: World, time: VirtualTime, before: unknown) => Intercept,
   ): Promise<Judged> {
     const { settings, tally } = this
     return this.inWorld(async (world) => {
       // Most snapshots are not async, and an await for each would show in the cost of a trial.
       let state = world.snapshot?.()
       const before = clone(isThenable(state) ? await state : state)
-      const trial = new Trial(settings, this.#time, scenario, faults, watch?.(world, before))
+      const time = this.#idle.pop() ?? new VirtualTime(settings.patience)
+      const trial = new Trial(settings, time, scenario, faults, watch?.(world, time, before))
       await trial.play(FlowValue.programOf(world.flow))
+      this.#idle.push(time)
       state = world.snapshot?.()
       if (isThenable(state)) state = await state
       if (faults.length === 0) {
-        assertVisible(state)
+        assertSnapshot(state)
         assertRunnable(trial)
         tally.plan ??= world.flow.plan
       }
@@ -76,7 +77,7 @@ export class Lab {
     await this.try(
       scenario,
       faults,
-      (world, before) => (blame = new Blame(() => world.snapshot?.(), this.#time, before)).probe,
+      (world, time, before) => (blame = new Blame(() => world.snapshot?.(), time, before)).probe,
     )
     return blame?.suspects(left) ?? []
   }

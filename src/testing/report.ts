@@ -73,7 +73,8 @@ export function bugReport(
   const ending =
     outcome?.status === "committed"
       ? outcome.status
-      : outcome && `${outcome.status} at "${outcome.failedAt}": ${messageOf(outcome.error)}`
+      : outcome &&
+        `${outcome.status} at "${outcome.failedAt}": ${messageOf(outcome.error) || Object(outcome.error).constructor?.name}`
   const payloads = log.flatMap((entry) => (entry.type === "received" ? [`${entry.event} ${show(entry.payload)}`] : []))
   const message =
     `Flow "${flow}": ${problem?.headline}` +

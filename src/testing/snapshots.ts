@@ -1,4 +1,5 @@
 import { inspect, isDeepStrictEqual } from "node:util"
+import * as Effect from "effect/Effect"
 import rfdc from "rfdc"
 import { InvalidFlow } from "../runtime/errors.js"
 
@@ -20,14 +21,29 @@ function entriesOf(value: object): [string, unknown][] {
 const hasParts = (value: unknown): value is object =>
   typeof value === "object" && value !== null && !(value instanceof Date) && !ArrayBuffer.isView(value)
 
-/** Refuses a snapshot with a part that a clone cannot see into, since it would always compare as equal. */
-export function assertVisible(value: unknown, path = "snapshot", seen = new Set<object>()): void {
+/** Private fields cannot be listed, so only the source of a class shows that it has some. */
+const hasPrivateFields = (type: unknown): boolean =>
+  typeof type === "function" && (/\bthis\.#/.test(String(type)) || hasPrivateFields(Object.getPrototypeOf(type)))
+
+/** Refuses a snapshot that would always compare as equal. */
+export function assertSnapshot(value: unknown): void {
+  if (typeof value === "function" || Effect.isEffect(value)) {
+    const kind = typeof value === "function" ? "a function" : "an Effect"
+    throw new InvalidFlow(
+      `\`snapshot\` gave ${kind}. Run it, and return the plain data that it gives, or a promise of that.`,
+    )
+  }
+  assertVisible(value)
+}
+
+/** Refuses a part that a clone cannot see into. */
+function assertVisible(value: unknown, path = "snapshot", seen = new Set<object>()): void {
   if (!hasParts(value) || seen.has(value)) return
   seen.add(value)
   const prototype: unknown = Object.getPrototypeOf(value)
   const isCopied =
     [null, Object.prototype, Map.prototype, Set.prototype].includes(prototype as object) || Array.isArray(value)
-  if (!isCopied && Object.keys(value).length === 0) {
+  if (!isCopied && (Object.keys(value).length === 0 || hasPrivateFields(value.constructor))) {
     throw new InvalidFlow(
       `${path} is a ${value.constructor.name}, whose state cannot be cloned. Put plain data in the snapshot.`,
     )
@@ -59,4 +75,11 @@ export function differences(
   return [...new Set([...old.keys(), ...now.keys()])].flatMap((key) =>
     differences(part(old, key), part(now, key), path + key, seen),
   )
+}
+
+/** Whether a snapshot is as it was. Arithmetic can turn 0 into -0, which is the same amount. */
+export function isRestored(before: unknown, after: unknown): boolean {
+  if (isDeepStrictEqual(before, after)) return true
+  const left = differences(before, after)
+  return left.length > 0 && left.every((difference) => difference.before === 0 && difference.after === 0)
 }

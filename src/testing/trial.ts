@@ -6,6 +6,7 @@ import type { LogEntry } from "../types/events.js"
 import type { Outcome } from "../types/outcome.js"
 import { type Fault, type Site, strikes } from "./faults.js"
 import { inject, type Stage } from "./injection.js"
+import { freshCopy } from "./inputs.js"
 import type { Settings } from "./settings.js"
 import type { VirtualTime, Watcher } from "./time.js"
 
@@ -73,7 +74,7 @@ export class Trial implements Journal, Watcher, Stage {
         this.struck.push(fault)
         this.#send(fault.site.event)
       }
-      this.#run.start(this.scenario.input, undefined)
+      this.#run.start(freshCopy(this.scenario.input), undefined)
     })
   }
 
@@ -114,7 +115,7 @@ export class Trial implements Journal, Watcher, Stage {
     if (busy) {
       const subject = call === undefined ? "a spec, schema or layer" : `the ${call.facts.phase} of "${call.facts.step}"`
       this.#giveUp(
-        `${subject} gave no result in ${this.settings.patience} ms of real time. If it is only slow, raise \`patience\``,
+        `${subject} gave no result in ${this.settings.patience} ms of real time. If it is only slow, raise \`patience\`; if it sets a timer, turn fake timers off`,
       )
     } else if (waiter === undefined)
       this.#giveUp(`${call ? `"${call.facts.step}"` : "it"} waits for something that never comes`)
@@ -157,7 +158,8 @@ export class Trial implements Journal, Watcher, Stage {
     const index = this.#sent?.get(name) ?? 0
     ;(this.#sent ??= new Map()).set(name, index + 1)
     const { event } = this.settings.events.get(name)!
-    const send = async (): Promise<void> => accept(this.#run, event, this.scenario.payloadOf(name, index), undefined)
+    const send = async (): Promise<void> =>
+      accept(this.#run, event, freshCopy(this.scenario.payloadOf(name, index)), undefined)
     this.time.awaits(send().catch((error: unknown) => error instanceof RunEnded || this.#end(error)))
   }
 

@@ -7,7 +7,7 @@ export type FaultKind = "fail" | "lostReply" | "timeout" | "undoFail" | "cancel"
 /** What one trial runs against. */
 export interface World<In, Out, E, Snapshot> {
   /** The flow, with fresh fakes provided. */
-  readonly flow: Flow<In, Out, E, never>
+  readonly flow: Flow<In, Out, E>
   /** What a rolled-back run must leave as it was. It is cloned, and must be plain data. */
   readonly snapshot?: () => Snapshot | PromiseLike<Snapshot>
   /** Called after the trial, however that ended. */
@@ -32,7 +32,7 @@ export interface CheckOptions<In, Out, E, Snapshot, Sent extends readonly unknow
   /** Called for each trial. */
   readonly setup: () => World<In, Out, E, Snapshot> | PromiseLike<World<In, Out, E, Snapshot>>
   /** Your own rules. The check fails if it throws or gives `false`. */
-  readonly invariant?: (facts: NoInfer<TrialFacts<In, Out, E, Snapshot>>) => unknown
+  readonly invariant?: (facts: NoInfer<TrialFacts<In, Out, E, Awaited<Snapshot>>>) => unknown
   /** The payloads for each event that the flow waits for. */
   readonly events?: EventPayloads<Sent>
   /** The kinds to inject, or those to turn off, as in `{ cancel: false }`. All by default. */

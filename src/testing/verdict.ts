@@ -1,10 +1,10 @@
-import { isDeepStrictEqual } from "node:util"
 import { Cancelled, TimedOut } from "../runtime/errors.js"
 import { messageOf } from "../runtime/explain.js"
 import type { Unresolved } from "../types/outcome.js"
 import { type Fault, kindOf } from "./faults.js"
 import { errorOf } from "./injection.js"
 import type { Settings } from "./settings.js"
+import { isRestored } from "./snapshots.js"
 import type { Trial } from "./trial.js"
 
 /** A trial that has been played, and the world around it. */
@@ -77,7 +77,7 @@ export function builtInProblem({ trial, before, after }: Played, { strict }: Set
   const problem = undoneAfterPivot(trial)
   if (problem !== undefined) return problem
   if (outcome.status === "stuck") return whyStuck(outcome.unresolved, trial, strict)
-  if (outcome.status === "rolledBack" && !isDeepStrictEqual(before, after)) {
+  if (outcome.status === "rolledBack" && !isRestored(before, after)) {
     return { headline: "the run rolled back, but the snapshot is not as it was." }
   }
   return undefined
