@@ -64,6 +64,7 @@ function sampleFor(project: Project): Sample {
     tools: [
       ...(fresh ? ["@types/node", "typescript"] : []),
       ...(typescript ? ["tsx"] : []),
+      ...(runner ? ["fast-check"] : []),
       ...(runner === "vitest" ? ["vitest"] : []),
     ],
     commands: [start === "start" ? start : `run ${start}`, ...(runner ? ["test"] : [])],

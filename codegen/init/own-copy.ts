@@ -2,13 +2,13 @@ import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { createTar } from "nanotar"
 import { Refusal } from "../results.js"
-import { library, packageOf, settingsOf } from "../write/project.js"
+import { dependenciesOf, library, packageOf } from "../write/project.js"
 
 const own = packageOf(import.meta.dirname)
 
 /** The version of a package that txgen itself is tested with. */
 export function testedVersionOf(name: string): string {
-  return String(settingsOf(own.manifest.devDependencies)[name])
+  return String(dependenciesOf(own.manifest)[name])
 }
 
 export const archivePath = `vendor/txgen-${String(own.manifest.version)}.tar`

@@ -2,7 +2,8 @@ import { join } from "node:path"
 import type { FileChange } from "../results.js"
 import { fileNameOf, importLine, type Style } from "../write/index.js"
 import type { Runner } from "../write/sources.js"
-import { dialectOf } from "../write/testing.js"
+import { quoted } from "../write/syntax.js"
+import { dialectOf } from "./dialect.js"
 
 /** Puts a template into the project's style. Templates keep to code that formatters lay out alike at any usual width. */
 function styled(imports: readonly string[], template: string, style: Style): string {
@@ -78,6 +79,21 @@ async function main() {
 void main();
 `
 
+const checkTemplate = `
+test("every failure releases the stock", async () => {
+  await checkFlow({
+    input: fc.record({
+      sku: fc.string(),
+      cents: fc.nat(9999),
+    }),
+    setup: () => {
+      holds.clear();
+      return { flow: placeOrder, snapshot: () => holds };
+    },
+  });
+});
+`
+
 function testTemplate(assertEqual: (actual: string, expected: string) => string): string {
   const test = (title: string, cents: number, status: string, held: number): string => `
 test("${title}", async () => {
@@ -90,7 +106,8 @@ test("${title}", async () => {
 `
   return (
     test("a paid order keeps its stock", 1200, "committed", 1) +
-    test("a declined card releases the stock", 9900, "rolledBack", 0)
+    test("a declined card releases the stock", 9900, "rolledBack", 0) +
+    checkTemplate
   )
 }
 
@@ -113,7 +130,12 @@ export function sampleIn(folder: string, style: Style, runner: Runner | undefine
   ]
   if (runner === undefined) return files
   const test = flow.replace(/\.\w+$/, ".test$&")
-  const { imports, assertEqual } = dialectOf(runner, style)
+  const { imports: runnerImports, assertEqual } = dialectOf(runner, style)
+  const imports = [
+    `import fc from ${quoted("fast-check", style)}${style.semicolons ? ";" : ""}`,
+    importLine(["checkFlow"], test, "txgen/testing", style),
+    ...runnerImports,
+  ]
   return [
     ...files,
     file(test, [...imports, importLine(["holds", "placeOrder"], test, flow, style)], testTemplate(assertEqual)),

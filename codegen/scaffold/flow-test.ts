@@ -3,8 +3,7 @@ import { importLine } from "../write/imports.js"
 import { group, hardLine, indent, softLine, type Doc } from "../write/layout.js"
 import type { Runner } from "../write/sources.js"
 import type { Style } from "../write/style.js"
-import { assignmentOfWhole, block, call, docComment, fileOf, quoted, statement } from "../write/syntax.js"
-import { dialectOf } from "../write/testing.js"
+import { block, docComment, fileOf, objectOf, quoted, statement } from "../write/syntax.js"
 
 export interface FlowTest {
   readonly name: string
@@ -13,28 +12,51 @@ export interface FlowTest {
   readonly runner: Runner
 }
 
-/** A test of a flow, which fails until it is given an input. */
+/** A function to fill in. `type` is generic in the flow's input. */
+function unfilled(name: string, type: string, from: string, comment: string, style: Style): Doc {
+  const jsDoc = docComment([comment, `@returns {import("${from}").${type}<Input>}`])
+  return [
+    style.typescript ? docComment([comment]) : jsDoc,
+    hardLine,
+    `function ${name}()${style.typescript ? `: ${type}<Input>` : ""} `,
+    block([statement(["throw ", notImplemented(name, style)], style)]),
+  ]
+}
+
+/** A `checkFlow` test, which fails until it is given inputs and fakes. */
 export function renderFlowTest({ name, flowFile, testFile, runner }: FlowTest, style: Style): string {
-  const dialect = dialectOf(runner, style)
-  assertFree(name, [...dialect.names, "validInput", "outcome"])
+  const { typescript } = style
+  assertFree(name, ["test", "checkFlow", "inputs", "setup", "Input", "InputOf", "Arbitrary", "World"])
+  const from = (module: string, name: string, typeOnly = false): string[] =>
+    typeOnly && !typescript ? [] : [importLine([name], testFile, module, style, typeOnly)]
   const imports = [
-    ...dialect.imports,
-    ...(style.typescript ? [importLine(["InputOf"], testFile, "txgen", style, true)] : []),
-    importLine([name], testFile, flowFile, style),
+    ...from("fast-check", "Arbitrary", true),
+    ...from("txgen", "InputOf", true),
+    ...from("txgen/testing", "checkFlow"),
+    ...from("txgen/testing", "World", true),
+    ...from(runner, "test"),
+    ...from(flowFile, name),
   ]
-  const type: Doc = style.typescript ? group([": InputOf<", indent([softLine, `typeof ${name}`]), softLine, ">"]) : ""
-  const comment = docComment([`@returns {import("txgen").InputOf<typeof ${name}>}`])
-  const input = [
-    style.typescript ? "" : [comment, hardLine],
-    "function validInput()",
-    type,
-    " ",
-    block([statement(["throw ", notImplemented("validInput", style)], style)]),
-  ]
-  const body = block([
-    assignmentOfWhole("const outcome", call(`await ${name}.safeRun`, ["validInput()"], style), style),
-    statement(dialect.assertEqual("outcome.status", quoted("committed", style)), style),
-  ])
-  const test = statement(["test(", quoted(`${name} commits a valid input`, style), ", async () => ", body, ")"], style)
-  return fileOf([importBlock(imports), input, test], style)
+  const input = typescript
+    ? statement(group(["type Input = InputOf<", indent([softLine, `typeof ${name}`]), softLine, ">"]), style)
+    : docComment([`@typedef {import("txgen").InputOf<typeof ${name}>} Input`])
+  const options = objectOf(["input: inputs()", "setup"], style)
+  const body = block([statement(["await checkFlow(", options, ")"], style)])
+  const title = quoted(`${name} rolls back whatever fails`, style)
+  return fileOf(
+    [
+      importBlock(imports),
+      input,
+      unfilled("inputs", "Arbitrary", "fast-check", "The inputs to try, as in fc.record({ qty: fc.nat() }).", style),
+      unfilled(
+        "setup",
+        "World",
+        "txgen/testing",
+        `Fresh fakes for each trial: { flow: ${name}.provide(...), snapshot }.`,
+        style,
+      ),
+      statement(["test(", title, ", async () => ", body, ")"], style),
+    ],
+    style,
+  )
 }

@@ -5,7 +5,7 @@ import type { Flow, FlowEvent, Outcome, Unresolved } from "../types/index.js"
 export type FaultKind = "fail" | "lostReply" | "timeout" | "undoFail" | "cancel" | "event" | "reorder"
 
 /** What one trial runs against. */
-export interface World<In, Out, E, Snapshot> {
+export interface World<In, Out = unknown, E = unknown, Snapshot = unknown> {
   /** The flow, with fresh fakes provided. */
   readonly flow: Flow<In, Out, E>
   /** What a rolled-back run must leave as it was. It is cloned, and must be plain data. */

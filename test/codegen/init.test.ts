@@ -38,9 +38,10 @@ test("a folder where only txgen was installed becomes a project that compiles, r
   install(cwd)
   expect(compileErrors(cwd)).toEqual([])
   expect(node(cwd, "--import", "tsx", "src/main.ts").output).toMatch(/committed[^]*rolledBack[^]*reserve undone/)
-  const config = `export default { resolve: { alias: { txgen: ${JSON.stringify(join(root, "src/index.ts"))} } } }`
+  const alias = { "txgen/testing": join(root, "src/testing/index.ts"), txgen: join(root, "src/index.ts") }
+  const config = `export default ${JSON.stringify({ resolve: { alias } })}`
   write([{ path: join(cwd, "vitest.config.js"), content: config }])
-  expect(node(cwd, join(root, "node_modules/vitest/vitest.mjs"), "run").output).toContain("2 passed")
+  expect(node(cwd, join(root, "node_modules/vitest/vitest.mjs"), "run").output).toContain("3 passed")
 })
 
 test("without txgen as a dependency, the project gets its own copy, which has no script to run", async () => {

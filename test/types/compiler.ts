@@ -45,7 +45,7 @@ export async function createProject() {
   await cp(fixtures, dir, { recursive: true })
   await cp(join(root, "package.json"), join(installed, "package.json"))
   await writeFile(join(dir, "package.json"), JSON.stringify({ type: "module" }))
-  for (const name of ["effect", "valibot", "zod"]) {
+  for (const name of ["effect", "fast-check", "valibot", "zod"]) {
     await symlink(join(root, "node_modules", name), join(dir, "node_modules", name), "junction")
   }
   const build = ["-p", "tsconfig.build.json", "--emitDeclarationOnly", "--noCheck", "--outDir", join(installed, "dist")]

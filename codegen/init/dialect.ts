@@ -1,12 +1,10 @@
-import { importLine } from "./imports.js"
-import type { Runner } from "./sources.js"
-import type { Style } from "./style.js"
+import { importLine } from "../write/imports.js"
+import type { Runner } from "../write/sources.js"
+import type { Style } from "../write/style.js"
 
 /** How a test is written for one runner. */
 export interface Dialect {
   readonly imports: readonly string[]
-  /** The names that the imports take. */
-  readonly names: readonly string[]
   readonly assertEqual: (actual: string, expected: string) => string
 }
 
@@ -15,13 +13,11 @@ export function dialectOf(runner: Runner, style: Style): Dialect {
   if (runner === "vitest") {
     return {
       imports: [from("vitest", "expect", "test")],
-      names: ["expect", "test"],
       assertEqual: (actual, expected) => `expect(${actual}).toBe(${expected})`,
     }
   }
   return {
     imports: [from("node:assert/strict", "equal"), from("node:test", "test")],
-    names: ["equal", "test"],
     assertEqual: (actual, expected) => `equal(${actual}, ${expected})`,
   }
 }
