@@ -59,6 +59,8 @@ export type NodeFacts =
   | { readonly kind: "recover"; readonly on: MatcherPlan }
   | { readonly kind: "concurrent" }
   | { readonly kind: "procedure" }
+  /** A generator. Its steps are known only to a reader of source, so in `flow.plan` it has no branches. */
+  | { readonly kind: "gen" }
   | { readonly kind: "succ" }
   | { readonly kind: "fail" }
   | UnknownFacts
