@@ -98,6 +98,8 @@ function itemOf(node: PlanNode, labelOf: Labeller): Item {
     case "succ":
     case "fail":
       return mark(node.kind, node.kind)
+    case "gen":
+      return mark("unknown", "generator: its steps are known from source only")
     case "unknown":
       return mark("unknown", `unknown: ${node.source}`)
   }
