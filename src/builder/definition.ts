@@ -21,6 +21,13 @@ export interface Definition {
   readonly isBody: boolean
 }
 
+export const NO_SETTINGS: FlowSettings = {
+  input: undefined,
+  exclusive: undefined,
+  grace: undefined,
+  onUndoFailure: undefined,
+}
+
 export const titleOf = ({ name }: Definition): string => name ?? "unnamed"
 
 /** The services that must be there before the first of `links` starts. */

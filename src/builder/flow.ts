@@ -11,6 +11,7 @@ import { ActionValue } from "./action.js"
 import { Arguments, ifSet } from "./arguments.js"
 import { Chain, type Link } from "./chain.js"
 import { compile, type Definition, planOf, titleOf } from "./definition.js"
+import { generatorLink } from "./generator.js"
 import * as keywords from "./keywords.js"
 import { readProvider } from "./services.js"
 import { actionLink, flowLink, inlineLink, PLAIN, readStepOptions } from "./steps.js"
@@ -100,6 +101,16 @@ export class FlowValue {
     )
   }
 
+  gen(code: unknown): FlowValue {
+    return this.#add("gen", (args) =>
+      generatorLink(args, this.#definition, code, (value) =>
+        value instanceof FlowValue
+          ? { definition: value.#asStep(args), program: FlowValue.programOf(value) }
+          : undefined,
+      ),
+    )
+  }
+
   procedure(body: unknown): FlowValue {
     return this.#add("procedure", (args) => keywords.procedure(this.#body(args, "body", body)))
   }
@@ -155,9 +166,19 @@ export class FlowValue {
     return args.expected("the step", pivot ? "an action" : "an action, a flow, or a name and a function", what)
   }
 
+  #asStep(args: Arguments): Definition {
+    const definition = this.#definition
+    if (definition.isBody) args.refuse("a callback's `t` is no flow. Return it from its own callback")
+    if (definition.settings.exclusive !== undefined) {
+      args.refuse(
+        `the flow "${titleOf(definition)}" has \`exclusive\`, so it cannot be a step. Move \`exclusive\` to the outer flow`,
+      )
+    }
+    return definition
+  }
+
   #asLink(args: Arguments, options: unknown): Link {
-    if (this.#definition.isBody) args.refuse("a callback's `t` is no flow. Return it from its own callback")
-    return flowLink(this.#definition, readStepOptions(args, options))
+    return flowLink(this.#asStep(args), readStepOptions(args, options))
   }
 
   #body(args: Arguments, option: string, body: unknown): Chain {
@@ -169,32 +190,4 @@ export class FlowValue {
       return args.refuse(`the callback \`${option}\` must return its chain, as in (t) => t.step(...)`)
     return built.#definition.isBody ? built.#definition.chain : this.#body(args, option, built)
   }
-}
-
-export function tx(first?: unknown, second?: unknown): FlowValue {
-  const [givenName, givenOptions] = isValues(first) && second === undefined ? [undefined, first] : [first, second]
-  const name = ifSet(givenName, (given) => new Arguments("tx()").name("name", given))
-  const args = new Arguments(name === undefined ? "tx()" : `Flow "${name}"`)
-  const { input, version, onUndoFailure, grace } = args.options("options", givenOptions, [
-    "input",
-    "version",
-    "onUndoFailure",
-    "grace",
-  ])
-  if (onUndoFailure !== undefined && onUndoFailure !== "continue" && onUndoFailure !== "halt") {
-    return args.expected("onUndoFailure", '"continue" or "halt"', onUndoFailure)
-  }
-  return new FlowValue({
-    name,
-    version: ifSet(version, (given) => (Number.isFinite(given) ? (given as number) : args.name("version", given))),
-    schema: input,
-    settings: {
-      input: ifSet(input, (schema) => args.schema("input", schema)),
-      grace: ifSet(grace, (duration) => args.duration("grace", duration)),
-      onUndoFailure,
-    },
-    providers: [],
-    chain: Chain.EMPTY,
-    isBody: false,
-  })
 }

@@ -1,8 +1,8 @@
 import type { AllOf, AnyOf, DefineAction, DefineEvent, DefineSpec, Has, Not, Tx } from "../types/index.js"
 import * as actions from "./action.js"
 import * as events from "./event.js"
-import * as flows from "./flow.js"
 import * as specs from "./spec.js"
+import * as flows from "./tx.js"
 
 // The builder checks its arguments at run time and knows no context types. Here it meets its compile-time model.
 

@@ -1,17 +1,20 @@
 import * as Context from "effect/Context"
-import type { Place } from "../plan/ids.js"
+import { type Place, planIdOf } from "../plan/ids.js"
 import { ask } from "./ask.js"
 import { Environment } from "./environment.js"
 import { InvalidFlow, InvalidInput } from "./errors.js"
 import type { Failure } from "./failure.js"
 import type { Frame } from "./frame.js"
-import { isValues, kindOf, NO_VALUES, type ServiceKey } from "./model.js"
+import { PROCESS_LOCKS } from "./locks.js"
+import { isValues, kindOf, NO_VALUES, type ServiceKey, type Values } from "./model.js"
 import type { Parsed, Parser } from "./schema.js"
 import { Layers, nameOfService, type Provider } from "./services.js"
 import { detached, fieldsOf } from "./values.js"
 
 export interface FlowSettings {
   readonly input: Parser | undefined
+  /** Gives the keys of a run, each once. */
+  readonly exclusive: ((input: Values) => readonly string[]) | undefined
   readonly grace: number | undefined
   readonly onUndoFailure: "continue" | "halt" | undefined
 }
@@ -40,13 +43,24 @@ export class Entry {
   }
 
   enter(frame: Frame, place: Place, input: unknown, done: Entered): void {
-    this.#admit(frame, place, input, (refused) => (refused ? done(refused) : this.#provide(frame, place, done)))
+    this.#admit(frame, place, input, (refused) => (refused ? done(refused) : this.#queue(frame, place, done)))
+  }
+
+  /** Comes before the layers, so that a run holds no resource while it waits for its keys. */
+  #queue(frame: Frame, place: Place, done: Entered): void {
+    const { exclusive } = this.settings
+    if (exclusive === undefined) return this.#provide(frame, place, done)
+    const { run } = frame
+    const claim = (): unknown =>
+      (run.claim = (run.host.locks ?? PROCESS_LOCKS).claim(exclusive(frame.context))).granted ?? true
+    ask(frame, place, claim, () => this.#provide(frame, place, done), done)
   }
 
   #provide(frame: Frame, place: Place, done: Entered): void {
     const outer = frame.environment
     if (this.#values === undefined) {
-      const build = (): unknown => (frame.run.layers ??= new Layers()).build(place, this.providers, outer.context)
+      const build = (): unknown =>
+        (frame.run.layers ??= new Layers()).build(planIdOf(frame.idOf(place)), this.providers, outer.context)
       return ask<Context.Context<never>>(frame, place, build, (built) => done(this.#settle(frame, place, built)), done)
     }
     const known = outer.shared ? this.#environments.get(outer) : undefined

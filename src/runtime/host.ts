@@ -1,5 +1,6 @@
 import type * as Context from "effect/Context"
 import type { CallFacts, LogEntry } from "../types/events.js"
+import type { Locks } from "./locks.js"
 import type { ActionCode } from "./model.js"
 
 /** Where a run's log goes. */
@@ -39,6 +40,8 @@ export type Intercept = (call: Call, perform: (then: Settle) => void, settle: Se
 export interface Host {
   /** Services, and with them the clock, the source of jitter and the tracer. */
   readonly context: Context.Context<never>
+  /** The queues for `exclusive` keys; by default those of the process. */
+  readonly locks?: Locks
   readonly journal?: Journal
   readonly intercept?: Intercept
   /** Told of each promise of user code that the run waits for. */

@@ -12,6 +12,7 @@ import { Cancelled, RolledBack, Stuck } from "./errors.js"
 import { Failure, withoutStack } from "./failure.js"
 import { Frame } from "./frame.js"
 import type { Host } from "./host.js"
+import type { Claim } from "./locks.js"
 import { type AwaitedEvent, Mailbox } from "./mailbox.js"
 import { type Body, type Ending, NO_VALUES, type Values } from "./model.js"
 import { refusalOf } from "./options.js"
@@ -55,6 +56,7 @@ export class Run {
   observed: boolean
   spans: Spans | undefined = undefined
   layers: Layers | undefined = undefined
+  claim: Claim | undefined = undefined
   outcome: Outcome<Values> | undefined = undefined
   /**
    * True while a promise's callback waits to make the next call itself. An action that is called from there throws
@@ -243,11 +245,17 @@ export class Run {
   #report(outcome: Outcome<Values>): void {
     const { layers } = this
     const aftermath = this.#aftermath
-    if (layers === undefined && aftermath === undefined) return this.onEnd(outcome)
+    if (layers === undefined && aftermath === undefined) return this.#leave(outcome)
     const exit = outcome.status === "committed" ? Exit.void : Exit.fail(this.errorFor(outcome))
-    if (aftermath === undefined) return layers?.release(this.host.context, exit, () => this.onEnd(outcome))
+    if (aftermath === undefined) return layers?.release(this.host.context, exit, () => this.#leave(outcome))
     // A straggler may never settle, so the outcome does not wait for it. The services that its undo needs do.
-    this.onEnd(outcome)
+    this.#leave(outcome)
     aftermath.begin(() => layers?.release(this.host.context, exit, ignore))
+  }
+
+  /** After the layers, whose finalizers may still write what the next holder of the keys will read. */
+  #leave(outcome: Outcome<Values>): void {
+    this.claim?.release()
+    this.onEnd(outcome)
   }
 }

@@ -3,7 +3,6 @@ import * as Effect from "effect/Effect"
 import type * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
-import type { Place } from "../plan/ids.js"
 import type { ServiceKey } from "./model.js"
 
 type Services = Context.Context<never>
@@ -30,10 +29,10 @@ export const nameOfService = (key: ServiceKey): string => key.key.replace(/^txge
 export class Layers {
   readonly #scope = Scope.makeUnsafe()
   // By place, because one layer can be given different services at two places.
-  readonly #built = new Map<Place, Layer.MemoMap>()
+  readonly #built = new Map<string, Layer.MemoMap>()
 
   /** A later provider feeds the layers before it, and wins where two give the same service. */
-  build(place: Place, providers: readonly Provider[], outer: Services): Effect.Effect<Services, unknown> {
+  build(place: string, providers: readonly Provider[], outer: Services): Effect.Effect<Services, unknown> {
     const built = this.#built.get(place) ?? Layer.makeMemoMapUnsafe()
     this.#built.set(place, built)
     return Effect.gen({ self: this }, function* () {

@@ -10,13 +10,16 @@ export const WALK_LENGTH = 4
 /** Of a step in a long loop, this many first and last turns get faults. */
 const TURNS_AT_EACH_END = 25
 
+/** A loop in a generator numbers its calls in place of its turns. */
+const GENERATOR_TURN = /((?:^|\/)gen(?:#\d+)?\/[^/#]*)#\d+/g
+
 const keyOf = ({ phase, nth, step }: Site): string => `${phase} ${nth} ${step}`
 
 function withoutMiddleTurns(sites: readonly Site[]): readonly Site[] {
   if (sites.length <= 2 * TURNS_AT_EACH_END) return sites
   const groups = new Map<string, Site[]>()
   for (const site of sites) {
-    const key = `${site.phase} ${planIdOf(site.step)}`
+    const key = `${site.phase} ${planIdOf(site.step).replace(GENERATOR_TURN, "$1")}`
     groups
       .set(key, groups.get(key) ?? [])
       .get(key)!

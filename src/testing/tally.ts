@@ -7,9 +7,11 @@ import { fixFor } from "./verdict.js"
 const stepsOf = (nodes: readonly PlanNode[]): (PlanNode & StepFacts)[] =>
   nodes.flatMap((node) => (node.kind === "step" ? [node] : node.branches.flatMap((branch) => stepsOf(branch.steps))))
 
-function coverage(planned: readonly { readonly id: string }[], reached: ReadonlySet<string>): Coverage {
+const idsOf = (nodes: readonly PlanNode[]): string[] => nodes.map(({ id }) => id)
+
+function coverage(planned: readonly string[], reached: ReadonlySet<string>): Coverage {
   const covered = new Set([...reached].map(planIdOf))
-  return { covered: [...covered], missed: planned.map(({ id }) => id).filter((id) => !covered.has(id)) }
+  return { covered: [...covered], missed: [...new Set(planned)].filter((id) => !covered.has(id)) }
 }
 
 /** What the trials so far have reached, and how they ended. */
@@ -20,6 +22,8 @@ export class Tally {
   /** Why a run with no fault did not commit, which is the usual reason for a step that nothing reached. */
   plainFailure: { readonly error: unknown } | undefined = undefined
   readonly steps = new Set<string>()
+  /** The steps with an undo that trials reached, since a generator's are not in the plan. */
+  readonly #undoable = new Set<string>()
   readonly #undos = new Set<string>()
   readonly #outcomes = { committed: 0, rolledBack: 0, stuck: 0 }
   readonly #stuck = new Map<string, StuckReport>()
@@ -27,9 +31,11 @@ export class Tally {
   add(trial: Trial): void {
     const { outcome, sites, struck } = trial
     this.trials++
-    for (const { phase, step } of sites) {
-      if (phase === "run") this.steps.add(step)
-      else if (phase === "undo") this.#undos.add(step)
+    for (const site of sites) {
+      if (site.phase === "undo") this.#undos.add(site.step)
+      if (site.phase !== "run" || this.steps.has(site.step)) continue
+      this.steps.add(site.step)
+      if (site.situation.action.undo !== undefined) this.#undoable.add(planIdOf(site.step))
     }
     if (outcome === undefined) return
     this.#outcomes[outcome.status]++
@@ -45,7 +51,7 @@ export class Tally {
 
   get unreached(): (PlanNode & StepFacts)[] {
     const planned = stepsOf(this.plan?.steps ?? [])
-    const missed = new Set(coverage(planned, this.steps).missed)
+    const missed = new Set(coverage(idsOf(planned), this.steps).missed)
     return planned.filter(({ id }) => missed.has(id))
   }
 
@@ -56,11 +62,8 @@ export class Tally {
       inputs: this.inputs,
       trials: this.trials,
       outcomes: { ...this.#outcomes },
-      steps: coverage(planned, this.steps),
-      undos: coverage(
-        planned.filter((step) => step.undo !== undefined),
-        this.#undos,
-      ),
+      steps: coverage(idsOf(planned), this.steps),
+      undos: coverage([...idsOf(planned.filter((step) => step.undo !== undefined)), ...this.#undoable], this.#undos),
       stuck: [...this.#stuck.values()],
     }
   }

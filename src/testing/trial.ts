@@ -1,6 +1,7 @@
 import { RunEnded } from "../runtime/errors.js"
 import { accept } from "../runtime/handle.js"
 import type { Call, Intercept, Journal, Settle } from "../runtime/host.js"
+import { Locks } from "../runtime/locks.js"
 import { type Program, Run } from "../runtime/run.js"
 import type { LogEntry } from "../types/events.js"
 import type { Outcome } from "../types/outcome.js"
@@ -62,7 +63,7 @@ export class Trial implements Journal, Watcher, Stage {
       const intercept: Intercept = (call, perform, settle) => this.#intercept(call, perform, settle)
       this.#run = new Run(
         program,
-        { context: time.context, journal: this, intercept, awaits: time.awaits },
+        { context: time.context, journal: this, locks: new Locks(), intercept, awaits: time.awaits },
         (outcome) => {
           this.outcome = outcome
           if (this.#open.size === 0) this.#end()

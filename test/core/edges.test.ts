@@ -26,6 +26,15 @@ it.each(["send", "cancel", "signal"])("keeps a run in its own async context when
   expect([...seen]).toEqual(["owner"])
 })
 
+it("keeps a run in its own async context when it has waited for a key", async () => {
+  const user = new AsyncLocalStorage()
+  const flow = tx("f", { exclusive: () => "k" }).step("who", async () => ({ who: user.getStore() }))
+  expect(await Promise.all(["a", "b"].map((name) => user.run(name, () => flow.run())))).toEqual([
+    { who: "a" },
+    { who: "b" },
+  ])
+})
+
 it("reads the getters of a class, in an input and in a result", async () => {
   class Row {
     #id = 7

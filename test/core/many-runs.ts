@@ -7,7 +7,8 @@ const work = action("work", {
   undo: () => setImmediate(),
   timeout: "1 hour",
 })
-const flow = tx()
+// Each run has a key of its own, so that a key which outlived its run would show in the heap.
+const flow = tx("f", { exclusive: () => crypto.randomUUID() })
   .timeout(work, "1 hour")
   .optional(
     (ctx) => ctx.fails,

@@ -34,7 +34,7 @@ it.each([
   expect((await tx().timeout(body, 20).safeRun()).error).toBeInstanceOf(TimedOut)
 })
 
-it("leaves no timer, listener or heap after 100,000 runs on one signal", async () => {
+it("leaves no timer, listener, key or heap after 100,000 runs on one signal", async () => {
   const script = `${import.meta.dirname}/many-runs.ts`
   const { stdout, stderr } = await promisify(execFile)(process.execPath, ["--expose-gc", "--import", "tsx", script])
   const { grownBytes, ...left } = JSON.parse(stdout)
@@ -42,4 +42,14 @@ it("leaves no timer, listener or heap after 100,000 runs on one signal", async (
   // Ten bytes a run: one leaked object each would be several times that.
   expect(grownBytes).toBeLessThan(1_000_000)
   expect(stderr).toBe("")
+})
+
+it("drains 100,000 runs on one key in order, on a flat stack", async () => {
+  const order = []
+  const flow = tx("f", { exclusive: () => "one" })
+    .step("a", ({ n }) => (n === 0 ? Promise.resolve() : undefined))
+    .step("b", ({ n }) => void order.push(n))
+  await Promise.all(Array.from({ length: 100_000 }, (_, n) => flow.run({ n })))
+  expect(order.findIndex((n, index) => n !== index)).toBe(-1)
+  expect(order).toHaveLength(100_000)
 })

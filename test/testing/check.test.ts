@@ -301,3 +301,20 @@ it.each([
   expect(error).toBeInstanceOf(InvalidFlow)
   expect(error.message).toContain(message)
 })
+
+it("covers a generator's steps and its catch, in a flow with an exclusive key", async () => {
+  const build = (changes) => (hold) =>
+    tx("f", { exclusive: () => "k" }).gen(function* (ctx, { step }) {
+      try {
+        yield* step(hold("a"), ctx)
+      } catch {
+        yield* step(hold("instead", changes), ctx)
+      }
+      yield* step(hold("b"), ctx)
+    })
+  expect((await check(build({}))).undos).toEqual({
+    covered: expect.arrayContaining(["gen/a", "gen/instead", "gen/b"]),
+    missed: [],
+  })
+  expect((await failure(check(build({ undo: nothing })))).counterexample.likelyStep).toBe("gen/instead")
+})

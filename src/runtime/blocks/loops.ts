@@ -9,12 +9,7 @@ import type { Strand } from "../strand.js"
 import { decide, type SpecCode } from "./choice.js"
 import { sideBySide } from "./concurrent.js"
 import { absorbing, awaiting, fiberOp, walking } from "./fibers.js"
-import { pausing } from "./pauses.js"
-
-// Turns that never wait for I/O would keep every timer from firing, their own time-out too.
-const TURNS_BETWEEN_YIELDS = 1024
-
-const isTimeToYield = (index: number): boolean => index > 0 && index % TURNS_BETWEEN_YIELDS === 0
+import { isTimeToYield, pausing } from "./pauses.js"
 
 export interface LoopCode {
   /** Gives a count, or an array that nobody else holds. */

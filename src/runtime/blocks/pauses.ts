@@ -12,6 +12,11 @@ import { awaiting } from "./fibers.js"
 
 const timedOut = (message: string): TimedOut => withoutStack(() => new TimedOut(message))
 
+// Turns that never wait for I/O would keep every timer from firing, their own time-out too.
+const TURNS_BETWEEN_YIELDS = 1024
+
+export const isTimeToYield = (turn: number): boolean => turn > 0 && turn % TURNS_BETWEEN_YIELDS === 0
+
 /** Waits for `millis`, unless the strand is stopped first. */
 function pause(frame: Frame, place: Place, millis: number, done: (failure: Failure | undefined) => void): void {
   const { strand } = frame
