@@ -82,7 +82,7 @@ export type BeforeRun<Run> = [Run] extends [never] ? Unchecked : RunNeeds<Run>
 export type AfterRun<Needs, Gives> =
   IsAny<Needs | Gives> extends true ? Unchecked : ObjectOf<Cross<InputVariants<Needs>, OutputVariants<Gives>>>
 
-type OutputProblem<Who, Output> = unknown extends Output
+export type OutputProblem<Who, Output> = unknown extends Output
   ? `${Text<Who>} returns ${IsAny<Output> extends true ? "any" : "unknown"}. Give the result a type, or return nothing.`
   : [Extract<Output, readonly unknown[]>] extends [never]
     ? [

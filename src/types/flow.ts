@@ -6,6 +6,7 @@ import type { FlowEvent } from "./event.js"
 import type { RunOptions } from "./events.js"
 import type { Get, IsAny, Same, Unchecked } from "./helpers.js"
 import type { Keywords } from "./keywords.js"
+import type { Ask } from "./needs.js"
 import type { Outcome, Waiting } from "./outcome.js"
 import type { Blame, Quoted, Unless } from "./problems.js"
 import type {
@@ -231,16 +232,30 @@ type Changed<Slots, Before> =
 type Fixed<Name, In, First> =
   IsAny<First> extends true ? Mark<OpenState<Name>, "broken"> : FixedState<Name, In, InputVariants<First>>
 
+type ExclusiveKeys<Context> = (input: Context) => string | readonly string[]
+
 /** The options of `tx`. */
-export interface FlowOptions<Input = Schema> {
+export interface FlowOptions<Input = Schema, Context = never> {
   /** Checks the input and gives the first context. Input that fails is refused before any step runs. */
   readonly input?: Input | undefined
   readonly version?: string | number | undefined
+  /**
+   * Names the keys that a run holds. Runs that share a key, of any flow, go one at a time in order of arrival. A run
+   * that fails keeps its keys until it has rolled back or is stuck. If this function throws, the run fails before any
+   * step. Such a flow cannot be a step of another.
+   */
+  readonly exclusive?: ExclusiveKeys<Context> | undefined
   /** Whether a rollback goes on after an undo has failed for good. Either way the run is stuck. Default: `"continue"`. */
   readonly onUndoFailure?: "continue" | "halt" | undefined
   /** How long to wait for a step that was aborted, before it counts as in doubt. Default: 5 seconds. */
   readonly grace?: Duration | undefined
 }
+
+/** What `exclusive` sees. In a flow that infers its input, that is whatever its own annotation asks for. */
+type FirstContext<Input, Given, Asked> = NoInfer<Input> &
+  (unknown extends Input ? ([Given] extends [never] ? Asked : NoInfer<SchemaOutput<Given>>) : unknown)
+
+type DefaultSchema<Input> = unknown extends Input ? never : Schema<unknown, Input & object>
 
 type Begin<Name, Input, Given> =
   IsAny<Input> extends true
@@ -269,16 +284,35 @@ type InputTypeProblem<Input> = unknown extends Input
 /** The type of `tx`. */
 export interface Tx {
   /**
+   * Starts a flow whose runs wait for each other when they share an `exclusive` key. A run that fails keeps its keys
+   * until it has rolled back or is stuck.
+   */
+  // A signature of its own, since with `tx<Input>` nothing is inferred that could tell whether the option is there.
+  <
+    Input = unknown,
+    Name extends string = string,
+    Given extends Schema<unknown, object> = DefaultSchema<Input>,
+    Asked extends object = {},
+  >(
+    this: Blame<InputTypeProblem<Input>, unknown>,
+    name: Name | undefined,
+    options: Omit<FlowOptions<Given>, "exclusive"> & {
+      readonly exclusive: ExclusiveKeys<FirstContext<Input, Given, Asked>>
+    },
+  ): Begun<Input, Mark<Ask<Begin<Name, Input, Given>, Asked>, "exclusive">>
+
+  /**
    * Starts a flow. `tx()` infers its input from what its steps need. `tx<Input>()` and `tx(name, { input: schema })`
    * fix it, and a step that needs anything else is a compile error.
    */
   <
     Input = unknown,
     Name extends string = string,
-    Given extends Schema<unknown, object> = unknown extends Input ? never : Schema<unknown, Input & object>,
+    Given extends Schema<unknown, object> = DefaultSchema<Input>,
+    Asked extends object = {},
   >(
     this: Blame<InputTypeProblem<Input>, unknown>,
     name?: Name,
-    options?: FlowOptions<Given>,
-  ): Begun<Input, Begin<Name, Input, Given>>
+    options?: FlowOptions<Given, FirstContext<Input, Given, Asked>>,
+  ): Begun<Input, Ask<Begin<Name, Input, Given>, Asked>>
 }

@@ -2,6 +2,7 @@ export type { Action, AnyAction, DefineAction, Step, StepInfo, UndoInfo, UndoSte
 export type { DefineEvent, FlowEvent } from "./event.js"
 export type * from "./events.js"
 export type { AnyFlow, BodyBuilder, ContextOf, Flow, FlowOptions, InputOf, RunHandle, Tx } from "./flow.js"
+export type { GenStep, GenTools, StepRequest } from "./generators.js"
 export type { WaitOptions } from "./keywords.js"
 export type { LoopOptions, RepeatOptions } from "./loops.js"
 export type * from "./outcome.js"

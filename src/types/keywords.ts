@@ -27,6 +27,7 @@ import type {
 } from "./branches.js"
 import type { FlowEvent } from "./event.js"
 import type { Next, StateOf } from "./flow.js"
+import type { AfterGenerator, CheckedGenerator } from "./generators.js"
 import type { Or, Result } from "./helpers.js"
 import type {
   AfterLoop,
@@ -284,6 +285,16 @@ export interface Keywords {
       SiblingsProblem<StateOf<Self>, RecoverEnds<StateOf<Self>, Body, Matched, Handler>>
     >,
   ): Next<Self, Join<StateOf<Self>, RecoverEnds<StateOf<Self>, Body, Matched, Handler>, false>>
+
+  /**
+   * Runs control flow written as `function* (ctx, { step })`, and adds what it returns. A step that fails throws at its
+   * `yield*`; unless the generator catches that, every step so far is undone, newest first. What the generator throws
+   * itself arrives as `Unexpected`. Between its steps it must be deterministic.
+   */
+  gen<Self, Body = never>(
+    this: Self,
+    generator: CheckedGenerator<StateOf<Self>, Body>,
+  ): Next<Self, AfterGenerator<StateOf<Self>, Body>>
 
   /** A scope that `succ` ends. Its work is kept, and undone like any other if a later step fails. */
   procedure<Self, Body = never>(

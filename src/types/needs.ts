@@ -95,8 +95,16 @@ export type MapperProblem<Who, Needs, Mapped> =
         ? never
         : `${Text<Who>} has an async 'with'. It must return the object itself.`
       : [Mapped] extends [object]
-        ? MapperSentence<Who, FaultsIn<VariantsOf<Mapped>, Needs>>
+        ? GiverSentence<Who, FaultsIn<VariantsOf<Mapped>, Needs>, "'with'">
         : `${Text<Who>} has a 'with' that returns no object. Write (ctx) => ({ key: value }).`
+
+/** What is wrong, if anything, with what a generator passes to `step`. */
+export type CallProblem<Who, Needs, Given> =
+  IsAny<Given> extends true
+    ? never
+    : [Given] extends [object]
+      ? GiverSentence<Who, FaultsIn<VariantsOf<Given>, Needs>, "this call">
+      : `${Text<Who>} takes what it needs as an object, as in step(action, { key: value }).`
 
 /** `S` as if it had what was missed, so that the next step which needs the same key is not blamed as well. */
 export type Forgive<S, Needs> = Repair<Ask<S, Needs>, FaultsIn<Visible<Ask<S, Needs>>, Needs>>
@@ -169,13 +177,13 @@ type NeedsSentence<Who, Faults, Known> =
               : ", which no earlier step gives."}`
     : never
 
-type MapperSentence<Who, Faults> =
+type GiverSentence<Who, Faults, Giver extends string> =
   Faults extends Fault<infer Key, infer Kind, infer Needed, infer Found>
     ? `${Text<Who>} needs ${Quoted<Key>}${Kind extends "mistyped"
-        ? Mismatch<Needed, Found, "from 'with' it">
+        ? Mismatch<Needed, Found, `from ${Giver} it`>
         : Kind extends "missing"
-          ? ", which 'with' does not give."
-          : ", which 'with' may leave out."}`
+          ? `, which ${Giver} does not give.`
+          : `, which ${Giver} may leave out.`}`
     : never
 
 type ContradictionSentence<Who, Keys> = [Keys] extends [never]

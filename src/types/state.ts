@@ -52,6 +52,7 @@ export interface ChainState<
   /**
    * `block`: this is a body. `started`: it has a link. `fails`: it has a `fail` somewhere. `failed`, `succeeded`: no
    * run gets this far. `broken`: a compile error has left the context unknown, so nothing more is checked.
+   * `exclusive`: the flow has that option.
    */
   readonly marks: Marks
 }

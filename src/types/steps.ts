@@ -30,7 +30,7 @@ interface Piece<
   readonly marks: Marks
 }
 
-type PieceOf<X> =
+export type PieceOf<X> =
   X extends Action<infer Needs, infer Gives, infer E, infer R, infer Name, unknown>
     ? Piece<
         Subject<"Step", Name>,
@@ -57,7 +57,7 @@ type FlowPiece<In, S> = S extends ChainState
       S["requirements"],
       S["uses"],
       S["pivot"],
-      S["marks"] & ("broken" | "fails" | ([S["exits"]] extends [never] ? "failed" : never))
+      S["marks"] & ("broken" | "fails" | "exclusive" | ([S["exits"]] extends [never] ? "failed" : never))
     >
   : never
 
@@ -135,7 +135,7 @@ type AddVariants<S, P, Variants> = S extends ChainState
         requirements: S["requirements"] | Get<P, "requirements">
         uses: S["uses"] | Get<P, "uses">
         pivot: IsMarked<S, "block"> extends true ? S["pivot"] : Or<S["pivot"], Get<P, "pivot">>
-        marks: S["marks"] | Get<P, "marks"> | "started"
+        marks: S["marks"] | Exclude<Get<P, "marks">, "exclusive"> | "started"
       }
     >
   : never
@@ -163,6 +163,13 @@ export type PivotProblem<S, A> =
       >
     : "A pivot must be an action."
 
+/** What rule 16 has against a nested flow. */
+export type ExclusiveProblem<P> = P extends Piece
+  ? "exclusive" extends P["marks"]
+    ? `${Text<P["who"]>} has 'exclusive', so it cannot be part of another flow. Move the option to the outer flow.`
+    : never
+  : never
+
 /** What rule 24 has against a nested flow. */
 type NestingProblem<S, P> = P extends Piece
   ? [P["pivot"]] extends [never]
@@ -179,7 +186,7 @@ export type StepProblem<S, X, Options = {}> = [X] extends [
   { readonly "~action": unknown } | { readonly "~flow": unknown },
 ]
   ? Or<
-      NestingProblem<S, PieceOf<X>>,
+      Or<ExclusiveProblem<PieceOf<X>>, NestingProblem<S, PieceOf<X>>>,
       [Options] extends [never]
         ? never
         : [Mapper<Options>] extends [never]
