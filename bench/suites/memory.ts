@@ -4,7 +4,7 @@ import { figure, table, versions } from "../harness/report.js"
 import { bareAwait } from "../memory/bare.js"
 import { effectByHand } from "../memory/effect.js"
 import { medusaWorkflow } from "../memory/medusa.js"
-import { txgenEffect, txgenRun, txgenSafeRun } from "../memory/txgen.js"
+import { txgenEffect, txgenGenerator, txgenRun, txgenSafeRun } from "../memory/txgen.js"
 import { txnOperations } from "../memory/txn.js"
 import { type Path, paths, repeat, verify } from "../memory/work.js"
 
@@ -20,7 +20,7 @@ const targets: [keyof typeof peers, number][] = [
 
 const { rounds, milliseconds } = options.quick ? { rounds: 3, milliseconds: 10 } : { rounds: 31, milliseconds: 50 }
 
-const contenders = Object.entries({ ...ours, ...peers })
+const contenders = Object.entries({ ...ours, "txgen safeRun, generator": txgenGenerator, ...peers })
 const cases = contenders.flatMap(([name, saga]) => paths.map((path) => ({ name, saga, path })))
 for (const { name, saga, path } of cases) await verify(name, saga, path)
 
