@@ -11,18 +11,28 @@ export interface Summary {
   readonly high: number
 }
 
+export function mean(samples: readonly number[]): number {
+  return samples.reduce((sum, sample) => sum + sample, 0) / samples.length
+}
+
+export function quantile(sorted: readonly number[], fraction: number): number {
+  return sorted[Math.round(fraction * (sorted.length - 1))] ?? NaN
+}
+
 export function summarize(samples: readonly number[]): Summary {
   const sorted = samples.toSorted((a, b) => a - b)
-  const at = (fraction: number): number => sorted[Math.round(fraction * (sorted.length - 1))] ?? NaN
-  return { median: at(0.5), low: at(0.25), high: at(0.75) }
+  return { median: quantile(sorted, 0.5), low: quantile(sorted, 0.25), high: quantile(sorted, 0.75) }
 }
 
 /**
  * Samples each in turn, round after round, so that a slow spell of the machine falls on all alike. The order is
  * shuffled, so that none always inherits the same neighbour's garbage. Gives each one's samples in round order.
  */
-export async function interleave(samplers: readonly Sampler[], rounds: number): Promise<number[][]> {
-  const series = samplers.map((take) => ({ take, samples: [] as number[] }))
+export async function interleave<Sample>(
+  samplers: readonly (() => Promise<Sample>)[],
+  rounds: number,
+): Promise<Sample[][]> {
+  const series = samplers.map((take) => ({ take, samples: [] as Sample[] }))
   for (let round = 0; round < rounds; round++) {
     const waiting = [...series]
     while (waiting.length > 0) {
