@@ -1,7 +1,7 @@
 import type { Link } from "../read/values.js"
 import type { Problem } from "./problems.js"
 
-/** How steps may end without failing: by going on to the next, or with `succ` (rule 17). */
+/** How steps may end without failing: by going on to the next, or with `succ` (rule 17) or a jump. */
 interface Exits {
   readonly next: boolean
   readonly succ: boolean
@@ -28,11 +28,17 @@ function exitsOfLink({ facts, branches, holds }: Link, bodies: readonly Exits[])
       return { next: false, succ: facts.kind === "succ" }
     case "optional":
       return { ...any, next: any.next || (branches.length === 1 && holds !== true) }
+    case "jump":
+      return { next: false, succ: facts.how !== "throw" }
+    case "if":
+      return { ...any, next: any.next || branches.length === 1 }
     case "match":
     case "recover":
     case "retry":
     case "timeout":
       return any
+    case "gen":
+    case "helper":
     case "flow":
     case "procedure":
     case "concurrent":
@@ -75,8 +81,9 @@ export function unreachableSteps(flow: readonly Link[]): Problem[] {
       const exits = exitsOfLink(link, bodies)
       succ ||= exits.succ
       if (exits.next) continue
-      const reason = `no run gets past the \`${link.facts.kind}\` before it`
-      report(links[index + 1], reason, "Remove it, move it up, or put what ends the run under `.optional()`.")
+      const reason = `no run gets past the \`${link.facts.kind === "jump" ? link.facts.how : link.facts.kind}\` before it`
+      const following = links.slice(index + 1).find(({ facts }) => facts.kind !== "jump")
+      report(following, reason, "Remove it, move it up, or put what ends the run under a condition.")
       return { next: false, succ }
     }
     return { next: true, succ }

@@ -74,6 +74,7 @@ export function stepProblems(flow: readonly Link[], mayGiveEffect: (run: Value) 
       for (const { label, steps } of link.branches) {
         const absorbs =
           facts.kind === "retry" ||
+          (facts.kind === "try" && label === "body" && link.branches.some((branch) => branch.label === "catch")) ||
           (facts.kind === "recover" && label === "body") ||
           (facts.kind === "loop" && (facts.breakOn ?? facts.continueOn) !== undefined)
         visit(steps, { timed, absorbing: around.absorbing || absorbs })

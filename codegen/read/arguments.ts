@@ -21,8 +21,8 @@ export class Arguments {
 
   constructor(readonly site: ts.Node) {}
 
-  refuse(problem: string): void {
-    this.remarks.push({ ...locationOf(this.site), message: `The builder refuses this: ${problem}.`, refused: true })
+  refuse(problem: string, by = "The builder"): void {
+    this.remarks.push({ ...locationOf(this.site), message: `${by} refuses this: ${problem}.`, refused: true })
   }
 
   /** For a value that is unknown, or known to be no `expected`. */

@@ -42,6 +42,7 @@ export function startFlow(machine: Machine, given: List, site: ts.Node): Flow {
     name: ifSet(name, (value) => args.name(value)),
     version: isPlain ? version : undefined,
     isBody: false,
+    isExclusive: options instanceof Fields && isFunction(options.get("exclusive")),
     remarks: args.remarks,
   }
   const flow = new Flow(head, EMPTY_TRAITS, site)
@@ -98,7 +99,7 @@ export function changed(machine: Machine, before: Value, writes: readonly ts.Nod
   return changes.get(before)
 }
 
-const branchOf = (label: string, flow: Flow): LinkBranch => ({ label, steps: flow.links, traits: flow.traits })
+export const branchOf = (label: string, flow: Flow): LinkBranch => ({ label, steps: flow.links, traits: flow.traits })
 
 export function readStep(args: Arguments, what: Value, rename: Value, pivot: boolean): Part | Unknown {
   const name = ifSet(rename, (given) => args.name(given))
@@ -110,6 +111,7 @@ export function readStep(args: Arguments, what: Value, rename: Value, pivot: boo
       : { facts: { ...what.facts, name: name ?? what.facts.name, pivot }, action: what }
   }
   if (!(what instanceof Flow) || pivot) return args.miss(what, pivot ? "an action" : "an action or a flow")
+  if (what.head.isExclusive) args.refuse("a flow with `exclusive` cannot be a step. Move the option to the outer flow")
   const shownName = name ?? what.head.name
   if (shownName instanceof Unknown) return args.miss(shownName, "a name")
   what.nested = true

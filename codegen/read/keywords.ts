@@ -3,6 +3,7 @@ import type { NodeFacts } from "../../src/plan/nodes.js"
 import { Arguments, ifSet, withoutUnset } from "./arguments.js"
 import { append, type LinkBranch, type Part, readBody, readStep, unknownFlow } from "./chains.js"
 import { constantAnswer } from "./functions.js"
+import { readGenerator } from "./generators.js"
 import { readAction } from "./pieces.js"
 import {
   Action,
@@ -153,6 +154,8 @@ const KEYWORDS: Readonly<Record<string, (call: Call) => Part | Unknown>> = {
   recover: (call) => part({ kind: "recover", on: call.matcher(call.at(1)) }, call.body(0), call.body(2, "handler")),
 
   procedure: (call) => part({ kind: "procedure" }, call.body(0)),
+
+  gen: (call) => readGenerator(call.machine, call, call.at(0)),
 
   succ(call) {
     if (call.flow.last === undefined && !call.flow.head.isBody) {

@@ -157,6 +157,7 @@ export interface Head {
   readonly name: string | Unknown | undefined
   readonly version: string | number | undefined
   readonly isBody: boolean
+  readonly isExclusive?: boolean
   readonly remarks: readonly Remark[]
 }
 
@@ -218,4 +219,6 @@ export interface Machine {
   importedName(specifier: ts.Expression, name: string, site: ts.Node): Value
   /** Every flow that was made, in order. */
   readonly flows: Flow[]
+  /** The calls and functions that need no search for stray chains. */
+  readonly visited: Set<ts.Node>
 }

@@ -1,6 +1,8 @@
 import type { PlanNode } from "../plan/nodes.js"
+import { earlierCodeOf, handlingOf } from "./catching.js"
+import { isCodeGroup } from "./code-history.js"
 import { DiagramError } from "./error.js"
-import { BY_END, historyOf, reversalOf } from "./history.js"
+import { BY_END, historyOf, historyOfCode, reversalOf } from "./history.js"
 import type { Call, Exit, Group, Item, Lane, Mark } from "./scene.js"
 import { isPivot, leavesOf, mark, ROLLED_BACK, wrap } from "./scene.js"
 import { type Target, targetOf } from "./target.js"
@@ -90,6 +92,7 @@ function earlierWorkOf({ node, lanes }: Group, lane: Lane, target: Target): Item
 }
 
 function failureOf(item: Call | Mark, retriedByDefault: boolean): Item {
+  if (item.type === "mark" && item.role === "jump") return mark("fail", `✗ ${item.text}`)
   if (item.type === "mark") return mark("fail", item.role === "fail" ? "✗ fail" : `✗ ${item.text}, fails`)
   const { pivot, attempts } = item.step
   const retries = retriedByDefault && "retried, unless the error is declared"
@@ -108,8 +111,14 @@ function endingAfterPivot(ran: readonly Item[]): Item[] {
 export function storyOf(outline: readonly Item[], failAt: string): Story {
   const target = targetOf(outline, failAt)
   const levels = levelsTo(target.node, { label: "", items: outline })!
-  const prefixes = levels.map(({ lane, index }) => historyOf(lane.items.slice(0, index), false))
-  if (prefixes.some(({ reachesEnd }) => !reachesEnd)) throw neverRuns(target, "a `succ` or `fail` always comes first")
+  const prefixes = levels.map(({ group, lane, index }) => {
+    const before = lane.items.slice(0, index)
+    return isCodeGroup(group) ? historyOfCode(before) : historyOf(before, false)
+  })
+  if (prefixes.some(({ reachesEnd }) => !reachesEnd)) {
+    const isInCode = isCodeGroup(levels[prefixes.findIndex(({ reachesEnd }) => !reachesEnd)]!.group)
+    throw neverRuns(target, `${isInCode ? "a `throw` or other jump" : "a `succ` or `fail`"} always comes first`)
+  }
   const afterPivot = prefixes.some(({ items }) => leavesOf(items).some(isPivot))
   const insideRetry = levels.some(({ group }) => group?.node?.kind === "retry")
   const failing = levels[0]!.lane.items[levels[0]!.index] as Call | Mark
@@ -118,22 +127,54 @@ export function storyOf(outline: readonly Item[], failAt: string): Story {
   const undoing = (items: readonly Item[]): Item[] => (afterPivot ? [] : reversalOf(items))
   let ran = [failureOf(failing, afterPivot && !insideRetry)]
   let after = undoing(ran)
+  // The work that no block has rolled back, which matters only after the pivot.
+  let standing = ran
+  // A generator's own steps stay until the error has left it.
+  let held: Item[] = []
   if (isPivot(failing)) {
     after = [exit("on an undeclared error", mark("stuck", "stuck (inDoubt): nothing is undone"))]
+  }
+  const absorbed = (inner: readonly Item[], handling: readonly Item[], depth: number): Story => {
+    const outer = levels.slice(depth + 1).map(({ group, lane }, at) => {
+      const earlier = group ? [...earlierCodeOf(group, lane), ...earlierWorkOf(group, lane, target)] : []
+      return [...earlier, ...prefixes[depth + 1 + at]!.items]
+    })
+    return { ran: [...target.notes, ...outer.toReversed().flat(), ...inner], after: handling }
   }
   for (const [depth, { group, lane }] of levels.entries()) {
     const before = prefixes[depth]!.items
     ran = [...before, ...ran]
+    if (group !== undefined && isCodeGroup(group)) {
+      const earlier = earlierCodeOf(group, lane)
+      ran = [...earlier, ...ran]
+      held = [...earlier, ...before, ...held]
+      if (group.shape === "try") {
+        const { items, passedOn } = handlingOf(group, lane)
+        // After the pivot, the failed call is rolled back only if the generator goes on to a step or to its end.
+        const owed = afterPivot ? reversalOf(standing) : []
+        if (passedOn === undefined || leavesOf(passedOn).some(({ type }) => type === "call")) {
+          after = [...after, ...owed, ...items]
+          standing = []
+        } else after.push(...items.map((way) => (way.type === "exit" ? exit(way.when, ...owed, ...way.items) : way)))
+        if (passedOn === undefined) return absorbed(ran, after, depth)
+        held = [...held, ...passedOn]
+      } else if (group.node?.kind === "gen") {
+        ;[after, standing, held] = [[...after, ...undoing(held)], [...held, ...standing], []]
+      }
+      continue
+    }
+    standing = [...before, ...standing]
     after = [...after, ...undoing(before)]
     if (group === undefined) break
 
     for (const way of exitsOf(group, lane)) {
-      after.push(afterPivot ? { ...way, items: [...reversalOf(ran), ...way.items] } : way)
+      after.push(afterPivot ? { ...way, items: [...reversalOf(standing), ...way.items] } : way)
     }
     const earlier = earlierWorkOf(group, lane, target)
     const siblings = siblingsOf(group, lane)
     if (siblings.length === 0) {
       ran = [...earlier, ...ran]
+      standing = [...earlier, ...standing]
       after = [...after, ...undoing(earlier)]
       continue
     }
@@ -145,11 +186,15 @@ export function storyOf(outline: readonly Item[], failAt: string): Story {
         : [...(lanes[0]?.items ?? [])]
     }
     ran = beside("concurrent", ran, siblings)
+    standing = beside("concurrent", standing, siblings)
     after = beside(
       BY_END,
       after,
       siblings.map(({ label, items }) => ({ label, items: undoing(items) })),
     )
   }
-  return { ran, after: [...after, ...(afterPivot ? endingAfterPivot(ran) : [ROLLED_BACK])] }
+  return {
+    ran: [...target.notes, ...ran],
+    after: [...after, ...(afterPivot ? endingAfterPivot(standing) : [ROLLED_BACK])],
+  }
 }

@@ -1,3 +1,4 @@
+import { CodeHistory, NEXT } from "./code-history.js"
 import { type Group, type Item, type Lane, mark, wrap } from "./scene.js"
 
 /** What a stretch of a flow did if it ended without a failure, and the ways in which it can have ended. */
@@ -7,8 +8,23 @@ interface History {
   readonly succs: boolean
 }
 
+const calls = new WeakMap<Item, History>()
+
+export const codeHistory: CodeHistory = new CodeHistory((item) => {
+  if (!calls.has(item)) calls.set(item, historyOf([item], false))
+  const { items, reachesEnd } = calls.get(item)!
+  return reachesEnd ? items : undefined
+})
+
+/** What a stretch of a generator did, if it ran on or ended by one of `jumps`. */
+export function historyOfCode(items: readonly Item[], ...jumps: string[]): History {
+  const ran = codeHistory.ran(items, [NEXT, ...jumps])
+  return { items: ran ?? [], reachesEnd: ran !== undefined, succs: false }
+}
+
 function historyOfGroup(group: Group, mayEndEarly: boolean): History {
   const { shape, node, endsSucc = false } = group
+  if (node?.kind === "gen") return historyOfCode(group.lanes[0]!.items, "return")
   const lanes = group.lanes.map(({ label, items }) => ({ label, ...historyOf(items, mayEndEarly || endsSucc) }))
   const possible = lanes.filter((lane) => lane.reachesEnd || lane.succs)
   const turns = node?.kind === "loop" ? node.over : node?.kind === "repeat" ? node.times : undefined
@@ -65,6 +81,7 @@ export function reversalOf(items: readonly Item[]): Item[] {
     if (item.shape === "scope" || item.shape === "parallel") {
       return busy.length === 1 ? [...busy[0]!.items] : [{ ...item, title: BY_END, lanes: busy }]
     }
+    if (item.shape === "try") return busy.toReversed().flatMap((lane) => wrap("maybe", lane.label, lane.items))
     if (item.shape === "fallback") return [{ ...item, shape: "choice", lanes }]
     if (item.shape !== "turns" || item.node === undefined) return [{ ...item, lanes }]
     const overlaps = item.node.kind === "loop" && item.node.concurrency !== undefined

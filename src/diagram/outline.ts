@@ -99,7 +99,22 @@ function itemOf(node: PlanNode, labelOf: Labeller): Item {
     case "fail":
       return mark(node.kind, node.kind)
     case "gen":
-      return mark("unknown", "generator: its steps are known from source only")
+      if (lanes.length === 0) return mark("unknown", "generator: its steps are known from source only")
+      return group("scope", "generator")
+    case "if":
+      return group("choice", `${node.condition}?`, { lanes: labelled("yes", "no") })
+    case "switch":
+      return group("choice", `switch (${node.subject})`)
+    case "iterate":
+      return group("turns", [...node.labels, node.head].join(": "))
+    case "try":
+      return group("try", "try", { lanes: labelled("try", ...lanes.slice(1).map(({ label }) => label)) })
+    case "helper":
+      return group("scope", `helper: ${node.name}`)
+    case "labelled":
+      return group("scope", `${node.label}:`)
+    case "jump":
+      return mark("jump", node.source)
     case "unknown":
       return mark("unknown", `unknown: ${node.source}`)
   }

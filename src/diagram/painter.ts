@@ -1,3 +1,5 @@
+import { wayOf, waysEndingAt } from "../plan/code.js"
+import { laneOf, THROW } from "./code-history.js"
 import { Graph, type Look, type Loose } from "./graph.js"
 import { type Call, captionOf, type Group, type Item, type Mark } from "./scene.js"
 import { phrase } from "./words.js"
@@ -8,6 +10,7 @@ const MAX_TITLE = 14
 const MARK_LOOKS: Record<Mark["role"], Look> = {
   pause: "pause",
   succ: "good",
+  jump: "plain",
   fail: "bad",
   unknown: "unknown",
   note: "plain",
@@ -25,6 +28,8 @@ export class Painter {
   dashed = false
   /** The edges from each `succ`, which wait for the end of their procedure. */
   #succs: Loose[] = []
+  /** The edges from each jump in a generator, which wait for the code that it leads to. */
+  #jumps: (Loose & { readonly way: string })[] = []
 
   /** A story names services in labels, to stay short. */
   constructor(private readonly isStory: boolean) {}
@@ -76,6 +81,11 @@ export class Painter {
       this.procedure(item.items, [{ ...fork, label: "yes" }])
       return [{ ...fork, label: "otherwise" }]
     }
+    if (item.node?.kind === "jump") {
+      const way = wayOf(item.node)
+      this.#jumps.push({ ...this.node(ends, way === THROW ? "bad" : "plain", item.text), way })
+      return []
+    }
     const end = this.node(ends, MARK_LOOKS[item.role], item.text)
     if (item.role === "succ") this.#succs.push(end)
     return item.role === "succ" || (item.role === "fail" && item.node !== undefined) ? [] : [end]
@@ -95,7 +105,61 @@ export class Painter {
     return end
   }
 
+  /** Takes the jumps that were drawn since there were `since` of them, and lead one of these ways. */
+  #land(since: number, ways: readonly string[]): Loose[] {
+    const inner = this.#jumps.splice(since)
+    this.#jumps.push(...inner.filter(({ way }) => !ways.includes(way)))
+    return inner.filter(({ way }) => ways.includes(way))
+  }
+
   #group(group: Group, ends: readonly Loose[]): readonly Loose[] {
+    const { node, shape } = group
+    const since = this.#jumps.length
+    const isLoop = node?.kind === "iterate" && !this.isStory
+    const out =
+      shape === "try"
+        ? this.#try(group, ends)
+        : isLoop
+          ? this.#loop(group, node.endless, ends)
+          : this.#shape(group, ends)
+    if (node?.kind === "gen") this.#land(since, [THROW])
+    return [...out, ...this.#land(since, node ? waysEndingAt(node) : [])]
+  }
+
+  #loop({ title, lanes, node }: Group, endless: boolean, ends: readonly Loose[]): readonly Loose[] {
+    const since = this.#jumps.length
+    const head = this.node(ends, "choice", title)
+    const out = this.items(lanes[0]!.items, [{ ...head, label: "each turn" }])
+    const continues = waysEndingAt(node!).filter((way) => way.startsWith("continue"))
+    this.graph.connect([...out, ...this.#land(since, continues)], head.from)
+    return endless ? [] : [{ ...head, label: "done" }]
+  }
+
+  #try(group: Group, ends: readonly Loose[]): readonly Loose[] {
+    const since = this.#jumps.length
+    const [body = [], handler, last] = ["try", "catch", "finally"].map((name) => laneOf(group, name))
+    const box = this.graph.open("block", "try")
+    let out = body.length > 0 ? this.items(body, ends) : [this.node(ends, "plain", "no steps")]
+    this.graph.close()
+    const failure: Loose = { from: box, label: "on an error", dashed: true }
+    if (handler) {
+      const caught = this.node(
+        [failure, ...this.#land(since, [THROW])],
+        "plain",
+        "catch",
+        "undoes only the failed call",
+      )
+      out = [...out, ...this.items(handler, [caught])]
+    }
+    if (!last?.length) return out
+    const passing = this.#jumps.splice(since)
+    this.#jumps.push(...passing.map((jump) => ({ ...jump, label: "after finally" })))
+    const detours = [...passing.map((jump) => ({ ...jump, dashed: true })), ...(handler ? [] : [failure])]
+    const finished = this.items(last, [this.node([...out, ...detours], "plain", "finally", "always runs")])
+    return out.length > 0 ? finished : []
+  }
+
+  #shape(group: Group, ends: readonly Loose[]): readonly Loose[] {
     const { shape, title, lanes, unknown } = group
     const draw = (items: readonly Item[], into: readonly Loose[]): readonly Loose[] =>
       group.endsSucc ? this.procedure(items, into) : this.items(items, into)

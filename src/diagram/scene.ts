@@ -15,7 +15,7 @@ export interface Call {
 
 export interface Mark {
   readonly type: "mark"
-  readonly role: "pause" | "succ" | "fail" | "unknown" | "note" | "committed" | "rolledBack" | "stuck"
+  readonly role: "pause" | "succ" | "jump" | "fail" | "unknown" | "note" | "committed" | "rolledBack" | "stuck"
   readonly text: string
   readonly node?: PlanNode
 }
@@ -29,9 +29,10 @@ export interface Group {
   readonly type: "group"
   /**
    * `choice` runs one lane and `parallel` all. `fallback` runs its second lane in place of a first that failed. The
-   * others have one lane: `turns` runs it many times, `maybe` perhaps or in part, and `scope` once.
+   * others have one lane: `turns` runs it many times, `maybe` perhaps or in part, and `scope` once. The lanes of a
+   * `try` are labelled `try`, `catch` and `finally`.
    */
-  readonly shape: "choice" | "parallel" | "fallback" | "turns" | "maybe" | "scope"
+  readonly shape: "choice" | "parallel" | "fallback" | "turns" | "maybe" | "scope" | "try"
   readonly title: string
   readonly lanes: readonly Lane[]
   readonly endsSucc?: boolean
@@ -78,5 +79,5 @@ export function captionOf({ does, step, label, detail }: Call): readonly [string
 /** The condition under which a lane runs, or nothing if it always does. */
 export function conditionOf({ shape, title }: Group, { label }: Lane): string {
   if (shape === "choice" || shape === "parallel") return `${title}${title.endsWith("?") ? "" : ":"} ${label}`
-  return shape === "fallback" ? label : title
+  return shape === "fallback" || shape === "try" ? label : title
 }

@@ -59,6 +59,7 @@ class Script {
         for (const { items } of group.lanes) this.items(items)
       })
     }
+    if (group.shape === "try") return this.#try(group)
     const lanes = group.lanes.filter(({ items }) => items.length > 0)
     if (lanes.length === 0) return this.#note(group.title)
     const [first, next] = FRAMES[group.shape === "choice" && lanes.length === 1 ? "maybe" : group.shape]
@@ -68,6 +69,14 @@ class Script {
         `${index === 0 ? first : next} ${mermaidText(group.shape === "turns" ? label.replace(/^loop: /, "") : label)}`,
       )
       this.#nested(() => this.items(lane.items))
+    }
+    this.#write("end")
+  }
+
+  #try({ lanes }: Group): void {
+    for (const [index, { label, items }] of lanes.entries()) {
+      this.#write(`${index === 0 ? "critical" : "option"} ${label === "finally" ? "finally (always)" : label}`)
+      this.#nested(() => (items.length > 0 ? this.items(items) : this.#note("no steps")))
     }
     this.#write("end")
   }

@@ -1,3 +1,4 @@
+import { isCode } from "./code.js"
 import type { Branch, Draft, NodeFacts, PlanNode } from "./nodes.js"
 
 /** Where a node stands in its flow (rule 4). */
@@ -24,6 +25,7 @@ interface Block {
   readonly path: string
   readonly pathInTurn: string
   readonly names: Names
+  readonly isGenerator?: boolean
 }
 
 /** Escapes the characters that ids are built with, so that no name can pose as another step's id, and lone surrogates. */
@@ -35,12 +37,17 @@ export const planIdOf = (stepId: string): string => stepId.replace(/\[\d+\]/g, "
 
 function nameOf(facts: NodeFacts): string {
   if (facts.kind === "wait") return facts.event
+  if (facts.kind === "jump") return facts.how
+  if (facts.kind === "helper") return facts.kind
   return "name" in facts ? facts.name : facts.kind
 }
 
-/** Wrapping steps in such a block keeps their ids. */
-const isTransparent = (facts: NodeFacts): boolean =>
-  facts.kind === "retry" || facts.kind === "timeout" || (facts.kind === "flow" && facts.name === undefined)
+/** Wrapping steps in such a block keeps their ids. Each call in a generator has a segment, even an unnamed flow. */
+const isTransparent = (facts: NodeFacts, { isGenerator }: Block): boolean =>
+  isCode(facts) ||
+  facts.kind === "retry" ||
+  facts.kind === "timeout" ||
+  (facts.kind === "flow" && facts.name === undefined && !isGenerator)
 
 /** Gives every node its place, and builds a tree of the same shape from the leaves up. */
 export function layOut<From extends Draft, To>(
@@ -51,7 +58,7 @@ export function layOut<From extends Draft, To>(
   return drafts.map((draft) => {
     const { facts } = draft
     const name = nameOf(facts)
-    const transparent = isTransparent(facts)
+    const transparent = isTransparent(facts, block)
     const segment = block.names.next(transparent ? `(${name})` : escapeName(name))
     const place = { id: block.path + segment, idInTurn: block.pathInTurn + segment, name }
     if (draft.branches.length === 0) return make(draft, place, [])
@@ -59,7 +66,12 @@ export function layOut<From extends Draft, To>(
     const hasTurns = facts.kind === "loop" || facts.kind === "repeat"
     const inner = transparent
       ? block
-      : { path: `${place.id}/`, pathInTurn: hasTurns ? "" : `${place.idInTurn}/`, names: new Names() }
+      : {
+          path: `${place.id}/`,
+          pathInTurn: hasTurns ? "" : `${place.idInTurn}/`,
+          names: new Names(),
+          isGenerator: facts.kind === "gen",
+        }
     const branches = draft.branches.map(({ label, steps }) => ({ label, steps: layOut(steps, make, inner) }))
     return make(draft, place, branches)
   })

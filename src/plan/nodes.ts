@@ -38,6 +38,23 @@ export interface StepFacts {
   readonly timeout?: Amount
 }
 
+export interface JumpFacts {
+  readonly kind: "jump"
+  readonly how: "break" | "continue" | "return" | "throw"
+  readonly label?: string
+  readonly source: string
+}
+
+/** A generator's own control flow, as a reader of source finds it. It adds nothing to the ids of steps. */
+export type CodeFacts =
+  | { readonly kind: "if"; readonly condition: string }
+  | { readonly kind: "switch"; readonly subject: string }
+  | { readonly kind: "iterate"; readonly head: string; readonly labels: readonly string[]; readonly endless: boolean }
+  | { readonly kind: "try" }
+  | { readonly kind: "helper"; readonly name: string }
+  | { readonly kind: "labelled"; readonly label: string }
+  | JumpFacts
+
 /** What a node says of itself, apart from its place in a flow. A fact that is not set is left out. */
 export type NodeFacts =
   | StepFacts
@@ -61,13 +78,15 @@ export type NodeFacts =
   | { readonly kind: "procedure" }
   /** A generator. Its steps are known only to a reader of source, so in `flow.plan` it has no branches. */
   | { readonly kind: "gen" }
+  | CodeFacts
   | { readonly kind: "succ" }
   | { readonly kind: "fail" }
   | UnknownFacts
 
 /**
- * One body of a block. Its label is `then` or `else` in an `optional`, the case in a `match`, `body` or `handler` in
- * a `recover`, the position from `1` in a `concurrent`, and `body` elsewhere.
+ * One body of a block. Its label is `then` or `else` in an `optional` or `if`, the case in a `match` or `switch`,
+ * `body` or `handler` in a `recover`, `body`, `catch` or `finally` in a `try`,
+ * the position from `1` in a `concurrent`, and `body` elsewhere.
  */
 export interface Branch<Node> {
   readonly label: string

@@ -6,6 +6,9 @@ import { readFlows } from "../../../codegen/read/index.js"
 import { Refusal } from "../../../codegen/results.js"
 import { execute, HEADER, project } from "./project.js"
 
+const withoutGeneratorBodies = (plan) =>
+  JSON.parse(JSON.stringify(plan, (_, node) => (node?.kind === "gen" ? { ...node, branches: [] } : node)))
+
 test("every flow that an example exports is read as its own plan", async () => {
   const cwd = fileURLToPath(new URL("../../../examples", import.meta.url))
   let compared = 0
@@ -19,7 +22,7 @@ test("every flow that an example exports is read as its own plan", async () => {
     for (const value of Object.values<{ plan?: unknown } | undefined>(await import(file))) {
       if (value?.plan === undefined) continue
       expect(
-        flows.map(({ plan }) => plan),
+        flows.map(({ plan }) => withoutGeneratorBodies(plan)),
         file,
       ).toContainEqual(value.plan)
       compared++
