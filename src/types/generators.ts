@@ -42,8 +42,8 @@ type CalleeProblem<X> = [X] extends [{ readonly "~action": unknown } | { readonl
   ? Or<ExclusiveProblem<PieceOf<X>>, PivotInGenerator<PieceOf<X>>>
   : "In a generator, step takes an action or a flow, and then what it needs."
 
-/** Fits every value, and keeps the literal types and tuples in one that is written in place. */
-type Literal = "" | 0 | 0n | boolean | {} | null | undefined | [] | Literal[] | { [key: string]: Literal }
+/** Stands for the needs while they are not yet known, so that a value written in place keeps its literals and tuples. */
+type Literal = "" | 0 | 0n | boolean | [] | Literal[] | { [key: string]: Literal }
 
 /** The second argument of a generator. A helper takes it too, and is called with `yield*`. */
 export interface GenTools {
@@ -59,9 +59,10 @@ export interface GenTools {
      * With `yield*`, runs an action or a flow on `needs`, and gives what it gives. If it fails, its own work is rolled
      * back and its error is thrown here.
      */
-    <X = never, Given extends Literal = never>(
+    <X = never, Given = never>(
       actionOrFlow: Checked<X, never, CalleeProblem<X>, Runnable>,
-      needs: Checked<Given, NeedsOf<X>, CallProblem<WhoIs<X>, NeedsOf<X>, Given>>,
+      needs:
+        Checked<Given, NeedsOf<X>, CallProblem<WhoIs<X>, NeedsOf<X>, Given>> | ([X] extends [never] ? Literal : never),
     ): StepOf<PieceOf<X>>
   }
 }
@@ -76,13 +77,10 @@ type IsObscured<Body> = IsAny<Yielded<Body>> extends true ? true : IsMarked<Requ
 type Eventual = PromiseLike<unknown> | Effect<unknown, unknown, unknown>
 type Has<Union, Kind> = IsAny<Union> extends true ? false : [Extract<Union, Kind>] extends [never] ? false : true
 
-/** Gives a bare `yield` a type, or the compiler would add an error of its own for each. */
-type Resumable = (...args: never) => Generator<unknown, unknown, Unchecked>
-
 type YieldProblem<Yields> = [Yields] extends [{ readonly "~request": unknown }]
   ? never
   : Has<Yields, GenStep> extends true
-    ? "This generator has a yield without its star. Write yield* step(...)." & Resumable
+    ? "This generator has a yield without its star. Write yield* step(...)."
     : Has<Yields, Eventual> extends true
       ? "This generator yields an Effect or a promise. Put that work in an action, and write yield* step(action)."
       : "This generator yields something that is not a step. It may only yield* step(...), or a helper that does."
@@ -106,7 +104,8 @@ type BodyProblem<Body> = [Body] extends [(ctx: never, tools: GenTools) => Genera
 export type CheckedGenerator<S, Body> = CheckedIn<
   S,
   Body,
-  (ctx: ContextIn<S>, tools: GenTools) => unknown,
+  // With a return type, a bare `yield` gets no second error for its implicit `any`.
+  (ctx: ContextIn<S>, tools: GenTools) => Generator<unknown, unknown>,
   Or<BodyProblem<Body>, NeedsProblem<S, "This generator", OwnNeeds<S, Body>>>
 >
 
