@@ -19,7 +19,7 @@ beforeAll(() => {
 
   install(tarball, app)
   fs.writeFileSync(join(app, "package.json"), JSON.stringify({ type: "module" }))
-  fs.cpSync(join(root, "examples/order"), join(app, "order"), { recursive: true })
+  fs.cpSync(join(root, "examples"), join(app, "examples"), { recursive: true })
 }, 180_000)
 
 afterAll(() => fs.rmSync(folder, { recursive: true, force: true }))
@@ -44,7 +44,7 @@ test.each(Object.keys(manifest.exports).filter((entry) => entry !== "./package.j
 test.each(["typescript", "typescript-5"])("the order example, built by %s against the tarball, runs", (compiler) => {
   const tsc = join(root, "node_modules", compiler, "bin/tsc")
   const flags = `--strict --skipLibCheck --declaration --module nodenext --target es2023 --types node`.split(" ")
-  run(app, process.execPath, tsc, ...flags, "--rootDir", "order", "--outDir", compiler, "order/main.ts")
-  const output = run(app, process.execPath, `${compiler}/main.js`)
+  run(app, process.execPath, tsc, ...flags, "--rootDir", "examples", "--outDir", compiler, "examples/order/main.ts")
+  const output = run(app, process.execPath, `${compiler}/order/main.js`)
   expect(new Set(output.match(/(?<=outcome +)\w+/g))).toEqual(new Set(["committed", "rolledBack", "stuck"]))
 })
