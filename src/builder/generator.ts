@@ -12,7 +12,13 @@ export type FlowReader = (value: unknown) => { readonly definition: Definition; 
 function actionTarget(args: Arguments, owner: Definition, action: ActionValue): Target {
   const link = actionLink(action, PLAIN, false)
   const entry = entryOf({ ...owner, settings: NO_SETTINGS, providers: [], chain: Chain.EMPTY.add(args, link) })
-  return { name: action.name, entry, nests: false, bodyAt: (place) => [link.compile(place, [])] }
+  return {
+    name: action.name,
+    entry,
+    nests: false,
+    events: Chain.EMPTY.events,
+    bodyAt: (place) => [link.compile(place, [])],
+  }
 }
 
 export function generatorLink(args: Arguments, owner: Definition, code: unknown, readFlow: FlowReader): Link {
@@ -26,7 +32,13 @@ export function generatorLink(args: Arguments, owner: Definition, code: unknown,
     const { definition, program } = readFlow(what) ?? args.expected("step(what)", "an action or a flow", what)
     const { pivot } = definition.chain.traits
     if (pivot !== undefined) args.refuse(`the pivot "${pivot}" is inside a generator. Put .pivot() after .gen()`)
-    return { name: definition.name ?? "flow", entry: program.entry, nests: true, bodyAt: () => program.body }
+    return {
+      name: definition.name ?? "flow",
+      entry: program.entry,
+      nests: true,
+      events: program.events,
+      bodyAt: () => program.body,
+    }
   }
 
   const targets = new WeakMap<WeakKey, Target>()

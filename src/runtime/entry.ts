@@ -1,5 +1,5 @@
 import * as Context from "effect/Context"
-import { type Place, planIdOf } from "../plan/ids.js"
+import type { Place } from "../plan/ids.js"
 import { ask } from "./ask.js"
 import { Environment } from "./environment.js"
 import { InvalidFlow, InvalidInput } from "./errors.js"
@@ -58,23 +58,21 @@ export class Entry {
 
   #provide(frame: Frame, place: Place, done: Entered): void {
     const outer = frame.environment
-    if (this.#values === undefined) {
-      const build = (): unknown =>
-        (frame.run.layers ??= new Layers()).build(planIdOf(frame.idOf(place)), this.providers, outer.context)
-      return ask<Context.Context<never>>(frame, place, build, (built) => done(this.#settle(frame, place, built)), done)
-    }
-    const known = outer.shared ? this.#environments.get(outer) : undefined
+    const layers = this.#values === undefined ? (frame.run.layers ??= new Layers()).of(this, outer) : undefined
+    const known = layers ? layers.environment : outer.shared ? this.#environments.get(outer) : undefined
     if (known !== undefined) {
       frame.environment = known
       return done(undefined)
     }
-    const context = this.providers.length === 0 ? outer.context : Context.merge(outer.context, this.#values)
-    const failure = this.#settle(frame, place, context)
-    if (failure === undefined && outer.shared) {
-      frame.environment.shared = true
-      this.#environments.set(outer, frame.environment)
+    const settle = (context: Context.Context<never>): void => {
+      const failure = this.#settle(frame, place, context)
+      if (failure !== undefined) return done(failure)
+      if (layers !== undefined) frame.environment = layers.environment ??= frame.environment
+      else if (outer.shared) this.#environments.set(outer, frame.environment)
+      done(undefined)
     }
-    done(failure)
+    if (layers !== undefined) ask(frame, place, () => layers.build(this.providers, outer.context), settle, done)
+    else settle(this.providers.length === 0 ? outer.context : Context.merge(outer.context, this.#values!))
   }
 
   #settle(frame: Frame, place: Place, context: Context.Context<never>): Failure | undefined {
@@ -88,6 +86,7 @@ export class Entry {
     const { settings } = this
     const halts = settings.onUndoFailure === undefined ? haltsOnUndoFailure : settings.onUndoFailure === "halt"
     frame.environment = new Environment(context, settings.grace ?? grace, halts)
+    frame.environment.shared = true
     return undefined
   }
 

@@ -10,7 +10,7 @@ export type CancelTimer = () => void
 
 /** What a flow passes down to its steps and to the flows nested in it: services, time and its options. */
 export class Environment {
-  /** Whether many runs use this one, so that it pays to remember what is made from it. */
+  /** Whether flows may be entered from this one many times, so that it pays to remember what is made from it. */
   shared = false
 
   constructor(

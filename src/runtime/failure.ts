@@ -14,12 +14,23 @@ export class Failure {
     readonly alongside: readonly Failure[] = [],
   ) {}
 
+  /** This failure and those alongside it, each on its own. */
+  get #all(): Failure[] {
+    return [new Failure(this.error, this.declared, this.at), ...this.alongside]
+  }
+
   with(others: readonly Failure[]): Failure {
-    const alongside = others.flatMap((other) => [
-      new Failure(other.error, other.declared, other.at),
-      ...other.alongside,
+    return new Failure(this.error, this.declared, this.at, [
+      ...this.alongside,
+      ...others.flatMap((other) => other.#all),
     ])
-    return new Failure(this.error, this.declared, this.at, [...this.alongside, ...alongside])
+  }
+
+  /** The same failures, with the first that passes `test` in front, if one does. */
+  ledBy(test: (failure: Failure) => boolean): Failure | undefined {
+    const all = this.#all
+    const leader = all.find(test)
+    return leader?.with(all.filter((other) => other !== leader))
   }
 
   get reported(): unknown {

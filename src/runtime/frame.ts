@@ -11,6 +11,8 @@ export class Frame {
   /** The path up to and including the nearest loop turn. */
   turnPath = ""
   insideRetry = false
+  /** How many generators it is inside. */
+  generators = 0
   /** What this body's steps gave. The outermost frame has nobody to hand that to, and keeps none. */
   gave: Values | undefined = undefined
 
@@ -26,6 +28,7 @@ export class Frame {
     const child = new Frame(this.run, strand, this.environment, context)
     child.turnPath = this.turnPath
     child.insideRetry = this.insideRetry
+    child.generators = this.generators
     child.gave = NO_VALUES
     return child
   }

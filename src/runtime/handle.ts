@@ -24,7 +24,7 @@ export function accept(
   id: string | undefined,
 ): Promise<void> | undefined {
   const { name } = event
-  const awaited = run.program.events.get(name)
+  const awaited = run.mailbox.expected(name) ?? run.program.events.get(name)
   const subject = `Invalid payload for event "${name}"`
   const post = (parsed: Parsed): void => {
     if (run.mailbox.hasSeen(id)) return

@@ -25,6 +25,7 @@ export interface Waiter {
 interface Slot {
   readonly letters: Queue<Letter>
   readonly waiters: Queue<Waiter>
+  awaited?: AwaitedEvent
 }
 
 /** The events sent to one run, and its waits (rule 15). */
@@ -37,6 +38,15 @@ export class Mailbox {
   get firstWaiter(): Waiter | undefined {
     for (const { waiters } of this.#slots.values()) if (waiters.first !== undefined) return waiters.first
     return undefined
+  }
+
+  /** Learns of the waits in a flow that a generator runs, which the run's program cannot list. */
+  expect(events: ReadonlyMap<string, AwaitedEvent>): void {
+    for (const [name, event] of events) this.#slot(name).awaited = event
+  }
+
+  expected(name: string): AwaitedEvent | undefined {
+    return this.#slots.get(name)?.awaited
   }
 
   hasSeen(id: string | undefined): boolean {

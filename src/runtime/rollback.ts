@@ -29,6 +29,13 @@ function leaveIfInDoubt(step: StepRun): void {
   if (inDoubt && step.unresolved === undefined) leave(step, "inDoubt", step.doubtedBy)
 }
 
+/** Whether it is known beforehand that rolling this step back would leave it unresolved. */
+export function isBeyondRollback(step: StepRun): boolean {
+  const { undo, cleanup } = step.op.action
+  if (step.unresolved !== undefined || (step.stragglers > 0 && step.awaitsAborted)) return true
+  return step.doubts > 0 && undo !== undefined && cleanup === undefined
+}
+
 /** Rule 7, for one step. */
 function reverse(step: StepRun, done: () => void): void {
   const { action } = step.op
@@ -94,14 +101,13 @@ export function absorb(
 ): void {
   const { strand } = frame
   const stopped = (): Failure | undefined => strand.stop && new Failure(strand.stop.error, true, failure.at)
-  const all = [new Failure(failure.error, failure.declared, failure.at), ...failure.alongside]
   let unmatched: Failure | undefined
   try {
-    unmatched = all.find(({ error }) => !matches(error))
+    unmatched = failure.ledBy(({ error }) => !matches(error))
   } catch (error) {
     return done(new Failure(error, false, failure.at))
   }
-  if (unmatched !== undefined) done(unmatched.with(all.filter((other) => other !== unmatched)))
+  if (unmatched !== undefined) done(unmatched)
   else if (strand.stop !== undefined) done(stopped())
   else rollBack(frame, mark, failure, "block", (clean) => done(clean ? stopped() : failure))
 }

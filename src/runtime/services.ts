@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import type * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
+import type { Environment } from "./environment.js"
 import type { ServiceKey } from "./model.js"
 
 type Services = Context.Context<never>
@@ -25,29 +26,43 @@ export function keyOfClass(serviceClass: { readonly name: string }): ServiceKey 
 
 export const nameOfService = (key: ServiceKey): string => key.key.replace(/^txgen\/class\/\d+\//, "")
 
-/** The layers of one run. Each is built once for its place in the flow, and lasts until the run has ended. */
-export class Layers {
-  readonly #scope = Scope.makeUnsafe()
-  // By place, because one layer can be given different services at two places.
-  readonly #built = new Map<string, Layer.MemoMap>()
+/** The layers of one flow, as built from one environment. */
+class FlowLayers {
+  /** What came of them, once they are built. */
+  environment: Environment | undefined = undefined
+  readonly #built = Layer.makeMemoMapUnsafe()
+
+  constructor(private readonly scope: Scope.Scope) {}
 
   /** A later provider feeds the layers before it, and wins where two give the same service. */
-  build(place: string, providers: readonly Provider[], outer: Services): Effect.Effect<Services, unknown> {
-    const built = this.#built.get(place) ?? Layer.makeMemoMapUnsafe()
-    this.#built.set(place, built)
+  build(providers: readonly Provider[], outer: Services): Effect.Effect<Services, unknown> {
     return Effect.gen({ self: this }, function* () {
       let own: Services = Context.empty()
       for (const provider of providers.toReversed()) {
         const given = Context.isContext(provider)
           ? provider
           : yield* Effect.provideContext(
-              Layer.buildWithMemoMap(provider, built, this.#scope),
+              Layer.buildWithMemoMap(provider, this.#built, this.scope),
               Context.merge(outer, own),
             )
         own = Context.merge(given, own)
       }
       return Context.merge(outer, own)
     })
+  }
+}
+
+/** The layers of one run. They last until it has ended, so a flow that is entered again must find its own. */
+export class Layers {
+  readonly #scope = Scope.makeUnsafe()
+  // By environment too, because one layer can be given different services at two places.
+  readonly #flows = new Map<Environment, Map<object, FlowLayers>>()
+
+  of(flow: object, outer: Environment): FlowLayers {
+    const flows = this.#flows.get(outer) ?? new Map<object, FlowLayers>()
+    const layers = flows.get(flow) ?? new FlowLayers(this.#scope)
+    this.#flows.set(outer, flows.set(flow, layers))
+    return layers
   }
 
   /** A finalizer that dies cannot change what the steps did, so it is logged and the outcome stands. */

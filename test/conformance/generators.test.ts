@@ -22,7 +22,6 @@ import {
   now,
   sleep,
   start,
-  trace,
   z,
 } from "../support/index.js"
 
@@ -88,6 +87,7 @@ test("waits, sleeps and runs steps side by side through flows", async () => {
   })
   const handle = await start(flow)
   expect([(await handle.untilPaused()).waitingFor, now()]).toEqual(["approved", 100])
+  await expect(handle.send(approved, 5)).rejects.toThrow("expected an object")
   await handle.send(approved, { by: "sales" })
   expect((await expectEnd(handle.outcome, "+a +b", "committed")).context).toEqual({ by: "sales" })
 })
@@ -154,6 +154,41 @@ describe("catch and finally", () => {
       "!x +c -c",
     ))
 
+  test("a finally runs when a sibling fails while the last step before it succeeds", () =>
+    expectRollback(
+      tx().concurrent((t) => t.gen(guarded(fake("w", { takes: 30 }))), failing("x", { takes: 5 })),
+      "!x +w +c -c -w",
+    ))
+
+  test("a step that fails in a finally does not let a catch further out absorb a time-out", async () => {
+    const body = function* (_, { step }) {
+      try {
+        try {
+          yield* step(tx().sleep(100))
+        } finally {
+          yield* step(failing("x"))
+        }
+      } catch {
+        yield* step(d)
+      }
+      yield* step(z)
+    }
+    await expectRollback(
+      tx().timeout((t) => t.gen(body), 10),
+      "!x",
+    )
+  })
+
+  test("a block around it must match every branch that failed", async () => {
+    const body = function* (_, { step }) {
+      yield* step(tx().concurrent(failing("x"), fake("y", { fails: new RangeError(), takes: 1 })))
+    }
+    await expectRollback(
+      tx().recover((t) => t.gen(body), [RangeError], d),
+      "!x !y",
+    )
+  })
+
   test("a return in a finally does not absorb what a catch may not", async () => {
     const body = function* (_, { step }) {
       try {
@@ -178,6 +213,14 @@ describe("after the pivot", () => {
   test("a failure that is caught is rolled back", () =>
     expectCommit(tx().pivot(bare("p")).gen(guarded(pair)), "+p +b !x -b +d +c"))
 
+  test("a failure that cannot be rolled back skips the catch and runs the finally", () =>
+    expectStuck(
+      tx()
+        .pivot(bare("p"))
+        .gen(guarded(fake("x", { fails: connectionReset(), retry: { attempts: 1 } }))),
+      "+p !x +c",
+    ))
+
   test("a failure that is not caught undoes nothing", async () => {
     const flow = tx()
       .pivot(bare("p"))
@@ -194,6 +237,7 @@ describe("mistakes", () => {
     [() => [Promise.resolve()], "may yield only through `yield* step(...)`"],
     [(step) => step(tx().step(b).pivot(bare("p"))), 'the pivot "p" is inside a generator'],
     [(step) => step(tx("locked", { exclusive: () => "k" }).step(b)), 'the flow "locked" has `exclusive`'],
+    [(step) => step(fake("x", { uses: { map: Map } })), '"x" uses Map, which is not provided'],
     [(step) => step(undefined), "must be an action or a flow, not undefined"],
     [(step) => (step(b), []), "called step(b) but never ran it"],
   ])("fail the run, past any catch: %s", async (mistake, message) => {
@@ -221,11 +265,10 @@ describe("mistakes", () => {
     ).toContain("takes a `function*`")
   })
 
-  test("a step whose undo lacks a service does not start", async () => {
-    const flow = gen(function* (_, { step }) {
-      yield* step(fake("x", { uses: { map: Map } }))
+  test("a generator that runs itself without end is refused", async () => {
+    const endless = gen(function* (_, { step }) {
+      yield* step(endless)
     })
-    expect((await (await start(flow)).outcome).error.message).toContain('"x" uses Map, which is not provided')
-    expect(trace()).toBe("")
+    expect((await expectRollback(endless, "")).error.message).toContain("more than 100 deep")
   })
 })

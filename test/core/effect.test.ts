@@ -213,6 +213,18 @@ describe("services", () => {
     expect(log).toEqual(["open", "+acme", "+acme", "-acme", "-acme", "close"])
   })
 
+  it("builds a layer once however often a generator, or a flow in a loop, enters its flow", async () => {
+    const log = []
+    const inner = tx()
+      .step("a", () => {})
+      .provide(scopedBank(log))
+    const body = function* (_, { step }) {
+      for (let turn = 0; turn < 3; turn++) yield* step(inner)
+    }
+    await tx().loop(3, tx().gen(body).provide(Config, "acme")).run()
+    expect(log).toEqual(["open", "close"])
+  })
+
   it("keeps a layer open for the undo of an attempt that settles after the run", async () => {
     const log = []
     let finish

@@ -1,11 +1,14 @@
 import * as Effect from "effect/Effect"
 import { escapeName, Names, type Place } from "../../plan/ids.js"
+import { MAX_DEPTH } from "../../plan/rules.js"
 import type { Entry } from "../entry.js"
 import { InvalidFlow } from "../errors.js"
 import { Failure } from "../failure.js"
 import type { Frame } from "../frame.js"
+import type { AwaitedEvent } from "../mailbox.js"
 import { type Body, type Ending, kindOf, NO_VALUES, type Op, type Values } from "../model.js"
-import { Strand } from "../strand.js"
+import { isBeyondRollback } from "../rollback.js"
+import { isAbort, Strand } from "../strand.js"
 import { walk } from "../walk.js"
 import { absorbing, awaiting, fiberOp } from "./fibers.js"
 import { isTimeToYield, pausing } from "./pauses.js"
@@ -16,6 +19,7 @@ export interface Target {
   readonly entry: Entry
   /** Whether its steps' ids go below its own, as a flow's do. */
   readonly nests: boolean
+  readonly events: ReadonlyMap<string, AwaitedEvent>
   bodyAt(place: Place): Body
 }
 
@@ -66,22 +70,25 @@ class Script {
     const { frame, place } = this
     const generator = this.#begin()
     let move: Move = () => generator.next()
-    for (let count = 0; ; count++) {
+    for (let count = 1; ; count++) {
       let result: IteratorResult<unknown, unknown>
       try {
         result = move(generator)
       } catch (error) {
         return this.#doom ?? this.#thrown.get(error) ?? frame.fail(place, error, false)
       }
-      const failure =
-        (this.#owed && (yield* this.#owed)) ?? (isTimeToYield(count) ? yield* pausing(this.frame, place, 0) : undefined)
+      const failure = this.#owed && (yield* this.#owed)
       this.#owed = undefined
       if (result.done) return this.#doom ?? failure ?? this.#finish(result.value)
       move = failure === undefined ? yield* this.#answer(result.value) : this.#close(failure)
+      const stopped = isTimeToYield(count) ? yield* pausing(this.frame, place, 0) : undefined
+      if (stopped !== undefined) move = this.#close(stopped)
     }
   }
 
   #begin(): Generator {
+    if (this.frame.generators >= MAX_DEPTH)
+      throw new InvalidFlow(`Generators run one another more than ${MAX_DEPTH} deep. Use a loop.`)
     const step = (what: unknown, needs?: unknown): Request => {
       const call = new Call(what, needs)
       this.#unstarted.add(call)
@@ -115,16 +122,28 @@ class Script {
     }
     const mark = strand.trail.length
     const gave = yield* awaiting<Values | Failure>((done) => this.#perform(target, (yielded as Call).needs, done))
-    if (!(gave instanceof Failure)) return (generator) => generator.next(gave)
+    if (gave instanceof Failure) return yield* this.#failed(gave, mark)
+    // Closed here, and not at its next call, which may be the first of a `finally`. After the pivot a late result counts.
+    const { stop } = strand
+    if (stop !== undefined && !(run.pivot === "done" && isAbort(stop))) return this.#close(frame.refuse(place, stop))
+    return (generator) => generator.next(gave)
+  }
 
-    const rollback = absorbing(frame, mark, gave, everything)
-    if (run.pivot === "done" && strand.stop === undefined) this.#owed = rollback
-    else {
+  *#failed(failure: Failure, mark: number): Effect.fn.Return<Move> {
+    const { frame } = this
+    const { strand, run } = frame
+    // A throw would take the place of the pending return, and let a `catch` further out go on after all.
+    if (this.#doom !== undefined || failure.error instanceof InvalidFlow) return this.#close(failure)
+    const rollback = absorbing(frame, mark, failure, everything)
+    if (run.pivot === "done" && strand.stop === undefined) {
+      if (strand.trail.slice(mark).some(isBeyondRollback)) return this.#close(failure)
+      this.#owed = rollback
+    } else {
       const passedOn = yield* rollback
       if (passedOn !== undefined) return this.#close(passedOn)
     }
     // A `catch` sees one error. Of several, it gets one that it is least likely to take for harmless.
-    const shown = gave.alongside.find((other) => gave.declared && !other.declared) ?? gave
+    const shown = failure.ledBy((each) => !each.declared) ?? failure
     this.#thrown.set(shown.error, shown)
     return (generator) => generator.throw(shown.error)
   }
@@ -146,6 +165,8 @@ class Script {
     const place = { id: `${this.place.id}/${segment}`, idInTurn: segment, name: target.name }
     const inner = this.frame.child()
     inner.turnPath = `${this.frame.idOf(this.place)}/`
+    inner.generators++
+    if (target.events.size > 0) inner.run.mailbox.expect(target.events)
     target.entry.enter(inner, place, needs, (refused) => {
       if (refused !== undefined) return done(refused)
       if (target.nests) inner.turnPath += `${segment}/`
