@@ -36,15 +36,13 @@ class FlowLayers {
 
   /** A later provider feeds the layers before it, and wins where two give the same service. */
   build(providers: readonly Provider[], outer: Services): Effect.Effect<Services, unknown> {
-    return Effect.gen({ self: this }, function* () {
+    const [built, scope] = [this.#built, this.scope]
+    return Effect.gen(function* () {
       let own: Services = Context.empty()
       for (const provider of providers.toReversed()) {
         const given = Context.isContext(provider)
           ? provider
-          : yield* Effect.provideContext(
-              Layer.buildWithMemoMap(provider, this.#built, this.scope),
-              Context.merge(outer, own),
-            )
+          : yield* Effect.provideContext(Layer.buildWithMemoMap(provider, built, scope), Context.merge(outer, own))
         own = Context.merge(given, own)
       }
       return Context.merge(outer, own)
