@@ -1,12 +1,13 @@
-import type { ts } from "ts-morph"
+import { ts } from "ts-morph"
 import type { Notice } from "../results.js"
 import { type Insertion, moved } from "./edits.js"
 import type { Sketch } from "./sketch.js"
-import { locate } from "./syntax.js"
+import { descendants, locate } from "./syntax.js"
 import { messageOf, type Workspace } from "./workspace.js"
 
 const UNKNOWN_NAME = new Set([2304, 2552, 18004])
 const UNKNOWN_PROPERTY = new Set([2339, 2551])
+const IN_GENERATOR = " No stub is written for a step of a generator: make it with `txgen scaffold action`."
 
 function explained(diagnostic: ts.Diagnostic): string {
   const message = messageOf(diagnostic)
@@ -25,8 +26,20 @@ export function leftoversOf(sketch: Sketch, imports: readonly Insertion[], works
   const ranges = sketch.sites.map(({ link, node }) => link ?? node)
   const inChain = (offset: number): boolean =>
     ranges.some((node) => moved(node.getStart(), imports) <= offset && offset < moved(node.end, imports))
+  const yielded = new Set(
+    descendants(source, ts.isYieldExpression).flatMap(({ expression }) =>
+      expression && ts.isCallExpression(expression) ? (expression.arguments[0]?.getStart() ?? []) : [],
+    ),
+  )
+  const isUnstubbed = ({ start = 0, code }: ts.Diagnostic): boolean => UNKNOWN_NAME.has(code) && yielded.has(start)
   return workspace.program
     .getSemanticDiagnostics(source)
-    .filter(({ start = 0, code }) => inChain(start) && (imports.length > 0 || UNKNOWN_NAME.has(code)))
-    .map((diagnostic) => ({ ...locate(source, diagnostic.start ?? 0), message: explained(diagnostic) }))
+    .filter(
+      (found) =>
+        isUnstubbed(found) || (inChain(found.start ?? 0) && (imports.length > 0 || UNKNOWN_NAME.has(found.code))),
+    )
+    .map((diagnostic) => ({
+      ...locate(source, diagnostic.start ?? 0),
+      message: explained(diagnostic) + (isUnstubbed(diagnostic) ? IN_GENERATOR : ""),
+    }))
 }

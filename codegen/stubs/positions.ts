@@ -84,6 +84,7 @@ export const KEYWORDS = new Map<string, readonly Position[]>([
       ["reader", 0],
     ],
   ],
+  ["gen", [["reader", 0]]],
   ["succ", []],
   ["provide", []],
 ])

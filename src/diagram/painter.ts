@@ -173,7 +173,7 @@ export class Painter {
       return lanes.length === 0 ? [fork] : [this.node(branches, "plain", "join")]
     }
     const [body, handler] = lanes
-    const keyword = group.node?.kind ?? (shape === "turns" ? "loop" : shape)
+    const keyword = group.node && group.node.kind !== "iterate" ? group.node.kind : shape === "turns" ? "loop" : shape
     const hasHead = title.length > MAX_TITLE || unknown
     const box = this.graph.open("block", hasHead ? keyword : title)
     const head = hasHead ? [this.node(ends, unknown ? "unknown" : "plain", title.replace(`${keyword}: `, ""))] : ends

@@ -278,3 +278,23 @@ describe("refuses, with the place,", () => {
     expect(() => stubs(write({ "bad/latin.ts": Buffer.from("// é", "latin1") }))).toThrow(/cannot be read as UTF-8/)
   })
 })
+
+test("a missing step of a generator gets a warning, and the chain around it gets its stubs", () => {
+  const { made, warnings } = stubs(
+    write({
+      "generator/flow.ts": `${TX}function* more(step: any) { yield* step(inHelper, {}) }
+export const f = tx<{ id: string }>("f").step(before).gen(function* (ctx, { step }) {
+  yield* step(inside, ctx)
+  yield* more(step)
+  return { total: 1 }
+}).step(after)
+`,
+    }),
+  )
+  expect(made.map(({ name }) => name)).toEqual(["before", "after"])
+  expect(warnings.map(({ message }) => /'(\w+)'.*No stub is written/.exec(message)?.[1] ?? message)).toEqual([
+    expect.stringContaining("so after needs nothing yet"),
+    "inHelper",
+    "inside",
+  ])
+})
