@@ -83,13 +83,16 @@ export class Accounts {
 
   /** Pays back what this key took, once. If it took nothing, its write may still be on its way, and is barred. */
   refund(key: string, { account, cents, version }: VersionedWithdrawal): Promise<void> {
-    return roundTrip(() =>
+    const mayHaveWritten = `SELECT 1 FROM accounts WHERE id = ? AND version = ? UNION ALL SELECT 1 FROM withdrawals WHERE key = ?`
+    return roundTrip(() => {
+      // After a lost race there is nothing to pay back or to bar, and so no need for the write lock.
+      if (this.#prepared(mayHaveWritten).get(account, version, key) === undefined) return
       this.#atomically(() => {
         if (this.#change("DELETE FROM withdrawals WHERE key = ?", key))
           this.#change("UPDATE accounts SET balance = balance + ?, version = version + 1 WHERE id = ?", cents, account)
         else this.#change("UPDATE accounts SET version = version + 1 WHERE id = ? AND version = ?", account, version)
-      }),
-    )
+      })
+    })
   }
 
   close(): void {
