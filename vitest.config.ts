@@ -7,6 +7,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^txgen$/, replacement: `${src}/index.ts` },
+      { find: /^txgen\/(sqlite|postgres|mongodb)$/, replacement: `${src}/stores/$1/index.ts` },
       { find: /^txgen\/(.+)$/, replacement: `${src}/$1/index.ts` },
     ],
   },
