@@ -1,0 +1,64 @@
+import type { StoreConnection } from "../../engine/store.js"
+import { insertWithBodies, textOf } from "./bodies.js"
+import type { Collections } from "./collections.js"
+import { lock, unlock } from "./locking.js"
+import { claim, join, reap, renew } from "./owning.js"
+import { prune } from "./pruning.js"
+import { list, read } from "./reading.js"
+import { write } from "./writing.js"
+
+/** Each call uses up to two connections, so this leaves most of the driver's default 100 free for `renew`. */
+const CALLS_AT_ONCE = 16
+
+export function connectionTo(store: Collections, closeClient: () => Promise<void>): StoreConnection {
+  const waiting = new Set<() => void>()
+  let running = 0
+  let isClosed = false
+
+  async function ifOpen<Result>(call: () => Promise<Result>): Promise<Result> {
+    // The driver would connect again by itself.
+    if (isClosed) throw new Error("The MongoDB store is closed.")
+    return call()
+  }
+
+  function inTurn<Args extends unknown[], Result>(call: (store: Collections, ...args: Args) => Promise<Result>) {
+    return async (...args: Args): Promise<Result> => {
+      if (running < CALLS_AT_ONCE) running++
+      else await new Promise<void>((resolve) => waiting.add(resolve))
+      try {
+        return await ifOpen(() => call(store, ...args))
+      } finally {
+        const [next] = waiting
+        if (next === undefined) running--
+        else {
+          waiting.delete(next)
+          next()
+        }
+      }
+    }
+  }
+
+  return {
+    join: inTurn(join),
+    renew: (engine, millis) => ifOpen(() => renew(store, engine, millis)),
+    reap: inTurn(reap),
+    write: inTurn(write),
+    claim: inTurn(claim),
+    post: inTurn(async (_, run, { id, text }) => {
+      await insertWithBodies(store, store.mail, [{ run, id, at: store.serverTime, text }])
+    }),
+    lock: inTurn(lock),
+    unlock: inTurn(unlock),
+    read: inTurn(read),
+    list: inTurn(list),
+    plan: inTurn(async (_, hash) => {
+      const plan = await store.plans.findOne({ _id: hash })
+      return plan === null ? undefined : textOf(store, plan)
+    }),
+    prune: inTurn(prune),
+    close: async () => {
+      isClosed = true
+      await closeClient()
+    },
+  }
+}

@@ -1,0 +1,60 @@
+import type { Db, MongoClient } from "mongodb"
+import { type Store, type StoreConnection, StoreRefused } from "../../engine/store.js"
+import { loadDriver, needsSetup } from "../opening.js"
+import { checkedUrl, malformedUrl } from "../url.js"
+import { type Driver, collectionsOf, setUp } from "./collections.js"
+import { connectionTo } from "./connection.js"
+
+/** A `Db` of the package `mongodb`. */
+export interface MongoDatabase {
+  readonly databaseName: string
+  collection(name: string): unknown
+}
+
+const EXAMPLE = "mongodb://user:password@host:27017/database"
+
+/**
+ * A store in the `txgen_` collections of a MongoDB database, on a standalone server or a replica set. A URL that names
+ * no database means `txgen`. A `Db` of yours is left open when the engine closes. Needs the package `mongodb`.
+ */
+export function mongodb(urlOrDb: string | MongoDatabase): Store {
+  return { lanes: 2, open: ({ create }) => open(urlOrDb, create) }
+}
+
+async function open(given: string | MongoDatabase, create: boolean): Promise<StoreConnection> {
+  const driver = await loadDriver("mongodb", import("mongodb"))
+  const { db, client } = reach(driver, given)
+  try {
+    await client?.connect()
+    const collections = collectionsOf(driver, db)
+    const isNew = async (): Promise<boolean> => {
+      const format = await collections.format.findOne({ _id: "format" })
+      return needsSetup(format?.version, create, `the MongoDB database "${db.databaseName}"`)
+    }
+    if (await isNew()) {
+      await setUp(collections)
+      // Another process may have won, with a newer format.
+      await isNew()
+    }
+    return connectionTo(collections, async () => client?.close())
+  } catch (error) {
+    await client?.close()
+    throw error
+  }
+}
+
+function reach(driver: Driver, given: string | MongoDatabase): { db: Db; client?: MongoClient } {
+  if (typeof given !== "string") {
+    if (typeof given?.collection === "function") return { db: given as Db }
+    throw new StoreRefused(`A MongoDB store needs a Db of the package mongodb, or a URL like ${EXAMPLE}.`)
+  }
+  const url = checkedUrl(given, ["mongodb", "mongodb+srv"])
+  // With a second @, the driver takes the end of the password for the host.
+  if (url === undefined || /^[^?]*@[^?]*@/.test(url)) throw malformedUrl(EXAMPLE)
+  try {
+    const client = new driver.MongoClient(url)
+    return { client, db: client.db(/\/\/[^/?]*\/[^?]/.test(url) ? undefined : "txgen") }
+  } catch {
+    throw malformedUrl(EXAMPLE)
+  }
+}

@@ -1,0 +1,32 @@
+import type { Write } from "../../engine/store.js"
+import { dueTime } from "../rows.js"
+
+export interface Batch {
+  /** As JSON: the new runs, the later pages, and what those change in their runs. */
+  readonly lists: (string | null)[]
+  /** All texts end to end. Bytes travel with no escaping, unlike an array or JSON. */
+  readonly texts: Buffer
+}
+
+export function batchOf(writes: readonly Write[]): Batch {
+  const births: object[] = []
+  const additions: object[] = []
+  const changes: object[] = []
+  const texts = Buffer.allocUnsafe(writes.reduce((sum, { text }) => sum + Buffer.byteLength(text), 0))
+  let end = 0
+  // In one order, so that two processes which start the same runs cannot deadlock.
+  const sorted = writes.toSorted((a, b) => (a.run < b.run ? -1 : 1))
+  for (const { run, page, text, origin, state, replaces, taken, wakeAt } of sorted) {
+    const start = end + 1
+    const size = texts.write(text, end)
+    end += size
+    const released = wakeAt !== undefined
+    const due = dueTime(wakeAt)
+    if (page === 0) births.push({ run, start, size, ...origin, ...state, released, due })
+    else additions.push({ run, page, start, size })
+    if (taken?.length || (page > 0 && (state !== undefined || replaces))) {
+      changes.push({ run, page, ...state, released, due, replaces, taken })
+    }
+  }
+  return { lists: [births, additions, changes].map((list) => (list.length > 0 ? JSON.stringify(list) : null)), texts }
+}

@@ -1,0 +1,98 @@
+import { type Store, type StoreConnection, StoreRefused } from "../../engine/store.js"
+import { codeOf, loadDriver, needsSetup } from "../opening.js"
+import { checkedUrl, malformedUrl } from "../url.js"
+import { PostgresConnection } from "./connection.js"
+import { schemaSql } from "./schema.js"
+import { Server } from "./server.js"
+
+/** A `Pool` of the package `pg`. */
+export interface PostgresPool {
+  readonly options: object
+  readonly totalCount: number
+  connect(): Promise<unknown>
+}
+
+export interface PostgresOptions {
+  /** Where the tables are. The default is the URL's `?schema=`, or else `txgen`. */
+  readonly schema?: string | undefined
+}
+
+const EXAMPLE = "postgres://user:password@host:5432/database"
+const MAX_NAME_BYTES = 63
+const INSUFFICIENT_PRIVILEGE = "42501"
+
+/**
+ * A store in one schema of a PostgreSQL database. A pool of yours is left open when the engine closes. Needs the
+ * package `pg`.
+ */
+export function postgres(urlOrPool: string | PostgresPool, options: PostgresOptions = {}): Store {
+  return { lanes: 2, open: ({ create }) => open(urlOrPool, options, create) }
+}
+
+async function open(given: string | PostgresPool, options: PostgresOptions, create: boolean): Promise<StoreConnection> {
+  const target = targetOf(given)
+  const query = typeof target === "string" ? /\?.*/.exec(target)?.[0] : undefined
+  const schema = options.schema ?? new URLSearchParams(query).get("schema") ?? "txgen"
+  // The server would cut a longer name short, and two stores could end up as one.
+  if (
+    schema === "" ||
+    schema.includes("\0") ||
+    schema.startsWith("pg_") ||
+    Buffer.byteLength(schema) > MAX_NAME_BYTES
+  ) {
+    throw new StoreRefused(`A schema's name has 1 to ${MAX_NAME_BYTES} bytes and no NUL, and does not start with pg_.`)
+  }
+  const { default: pg } = await loadDriver("pg", import("pg"))
+  try {
+    // A client parses its URL at once, and connects only when asked.
+    if (typeof target === "string") void new pg.Client(target)
+  } catch (error) {
+    // A certificate file that the URL names is missing.
+    throw codeOf(error) === "ENOENT" ? error : malformedUrl(EXAMPLE)
+  }
+  const server = new Server(pg, target, schema)
+  try {
+    await setUp(server, schema, create)
+    return new PostgresConnection(server)
+  } catch (cause) {
+    await server.close()
+    if (codeOf(cause) !== INSUFFICIENT_PRIVILEGE) throw cause
+    throw new StoreRefused(`PostgreSQL refused the schema ${server.schema}: ${(cause as Error).message}`, { cause })
+  }
+}
+
+function targetOf(given: string | PostgresPool): string | PostgresPool {
+  if (typeof given === "string") {
+    const url = checkedUrl(given, ["postgres", "postgresql"])
+    if (url === undefined) throw malformedUrl(EXAMPLE)
+    return url
+  }
+  if (typeof given?.totalCount === "number") return given
+  throw new StoreRefused(`A PostgreSQL store needs a Pool of the package pg, or a URL like ${EXAMPLE}.`)
+}
+
+async function setUp(server: Server, name: string, create: boolean): Promise<void> {
+  const { schema, literal } = server
+  const exists = `EXISTS (SELECT FROM pg_tables WHERE schemaname = ${literal(name)} AND tablename = 'txgen_format')`
+  const isNew = async (): Promise<boolean> => {
+    const [found] = await server.query(`SELECT 1 WHERE ${exists}`)
+    const [format] = found ? await server.query<{ version: number }>(`SELECT version FROM ${schema}.txgen_format`) : []
+    return needsSetup(format?.version, create, `the PostgreSQL schema ${schema}`)
+  }
+  if (!(await isNew())) return
+  const [database] = await server.query<{ server_encoding: string }>("SHOW server_encoding")
+  if (database!.server_encoding !== "UTF8") {
+    throw new StoreRefused(`txgen needs a database in UTF8, and this one is in ${database!.server_encoding}.`)
+  }
+  // CREATE SCHEMA IF NOT EXISTS would need the right to create one even if it is there.
+  const block = `BEGIN
+    IF ${exists} THEN RETURN; END IF;
+    IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = ${literal(name)}) THEN CREATE SCHEMA ${schema}; END IF;
+    ${schemaSql(server)}
+  END`
+  await server.script(
+    `SELECT pg_advisory_xact_lock(hashtext('txgen'), hashtext(${literal(name)})); DO ${literal(block)}`,
+  )
+  // Another process may have won, with a newer format.
+  await isNew()
+}

@@ -1,0 +1,195 @@
+import type {
+  EngineRecord,
+  FlowRef,
+  KeyClaim,
+  Mail,
+  RunQuery,
+  RunRecord,
+  StoreConnection,
+  StoredRun,
+  Write,
+} from "../../engine/store.js"
+import { type Heads, holders, keysOf, nextInLine } from "../queues.js"
+import { dueTime, recordOf, type RunRow, statusesOf } from "../rows.js"
+import type { SqliteFile } from "./file.js"
+import type { Presence } from "./presence.js"
+import * as sql from "./queries.js"
+
+export class SqliteConnection implements StoreConnection {
+  readonly #file: SqliteFile
+  readonly #presence: Presence
+
+  constructor(file: SqliteFile, presence: Presence) {
+    this.#file = file
+    this.#presence = presence
+  }
+
+  async join({ id, flows }: EngineRecord, millis: number, plans: ReadonlyMap<string, string>): Promise<void> {
+    const file = this.#file
+    file.writing(() => {
+      file.run("REPLACE INTO txgen_engines VALUES (?, ?, ?)", id, JSON.stringify(flows), Date.now() + millis)
+      for (const [hash, text] of plans) file.run("INSERT OR IGNORE INTO txgen_plans VALUES (?, ?)", hash, text)
+      this.#presence.enter(id)
+    })
+  }
+
+  async renew(engine: string, millis: number): Promise<boolean> {
+    const file = this.#file
+    const changed = file.writing(() =>
+      file.run("UPDATE txgen_engines SET expires_at = ? WHERE id = ?", Date.now() + millis, engine),
+    )
+    if (changed === 0) this.#presence.leave(engine)
+    return changed > 0
+  }
+
+  async reap(): Promise<EngineRecord[]> {
+    const file = this.#file
+    const seen = file.reading(() => this.#engines())
+    if (seen.dead.length === 0) return seen.alive
+    return file.writing(() => {
+      const { alive, dead } = this.#engines()
+      for (const id of dead) {
+        file.run("DELETE FROM txgen_engines WHERE id = ?", id)
+        file.run("UPDATE txgen_runs SET owner = NULL, wake_at = 0 WHERE owner = ?", id)
+      }
+      this.#presence.sweep(alive.map(({ id }) => id))
+      return alive
+    })
+  }
+
+  #engines(): { alive: EngineRecord[]; dead: string[] } {
+    const alive: EngineRecord[] = []
+    const dead: string[] = []
+    const rows = this.#file.rows<{ id: string; flows: string; expires_at: number }>("SELECT * FROM txgen_engines")
+    for (const { id, flows, expires_at } of rows) {
+      if (expires_at <= Date.now() || this.#presence.isDead(id)) dead.push(id)
+      else alive.push({ id, flows: JSON.parse(flows) as FlowRef[] })
+    }
+    return { alive, dead }
+  }
+
+  #isGone(engine: string): boolean {
+    return this.#file.rows("SELECT 1 FROM txgen_engines WHERE id = ?", engine).length === 0
+  }
+
+  #fenced<Result>(engine: string, body: () => Result): Result | undefined {
+    return this.#file.writing(() => (this.#isGone(engine) ? undefined : body()))
+  }
+
+  async write(engine: string, writes: readonly Write[]): Promise<string[] | undefined> {
+    return this.#fenced(engine, () => writes.filter((write) => !this.#write(engine, write)).map(({ run }) => run))
+  }
+
+  #write(engine: string, { run, page, text, origin, state, replaces, taken, wakeAt }: Write): boolean {
+    const file = this.#file
+    if (page === 0) {
+      const { flow, version, plan, createdAt } = origin!
+      const { status, note, updatedAt } = state!
+      const made = file.run(sql.INSERT_RUN, run, flow, version, plan, createdAt, status, note, updatedAt, engine)
+      if (made === 0) return false
+    }
+    const isRepeat = file.run(sql.INSERT_PAGE, run, engine, page, text) === 0
+    if (isRepeat) return true
+    if (state !== undefined && (page > 0 || wakeAt !== undefined)) {
+      const owner = wakeAt === undefined ? engine : null
+      file.run(sql.SET_STATE, state.status, state.note, state.updatedAt, owner, dueTime(wakeAt) ?? null, run)
+    }
+    if (replaces) {
+      file.run("UPDATE txgen_runs SET first_page = ? WHERE id = ?", page, run)
+      file.run(sql.DROP_PAGES, run, page)
+    }
+    for (const id of taken ?? []) file.run("DELETE FROM txgen_mail WHERE run = ? AND id = ?", run, id)
+    return true
+  }
+
+  async claim({ id, flows }: EngineRecord, now: number, limit: number): ReturnType<StoreConnection["claim"]> {
+    const file = this.#file
+    const known = JSON.stringify(flows)
+    const look = (): { claimed: string[]; mailed: string[] } => {
+      const ready = [...file.column(sql.FREE_WITH_MAIL, known, limit), ...file.column(sql.DUE, known, limit, now)]
+      return { claimed: [...new Set(ready)].slice(0, limit), mailed: file.column(sql.OWNED_WITH_MAIL, id) }
+    }
+    const seen = file.reading(() => (this.#isGone(id) ? undefined : look()))
+    if (seen === undefined || seen.claimed.length === 0) return seen
+    return this.#fenced(id, () => {
+      const found = look()
+      for (const run of found.claimed) file.run("UPDATE txgen_runs SET owner = ?, wake_at = NULL WHERE id = ?", id, run)
+      return found
+    })
+  }
+
+  async post(run: string, { id, text }: Mail): Promise<void> {
+    const file = this.#file
+    file.writing(() => file.run("INSERT OR IGNORE INTO txgen_mail (run, id, text) VALUES (?, ?, ?)", run, id, text))
+  }
+
+  async lock(engine: string, claims: readonly KeyClaim[]): Promise<string[] | undefined> {
+    const heads = this.#requeue(engine, claims, "INSERT OR IGNORE INTO txgen_locks (run, key) VALUES (?, ?)")
+    return heads && holders(claims, heads)
+  }
+
+  async unlock(engine: string, claims: readonly KeyClaim[]): Promise<string[] | undefined> {
+    const heads = this.#requeue(engine, claims, "DELETE FROM txgen_locks WHERE run = ? AND key = ?")
+    return heads && nextInLine(heads)
+  }
+
+  #requeue(engine: string, claims: readonly KeyClaim[], change: string): Heads | undefined {
+    const file = this.#file
+    return this.#fenced(engine, () => {
+      for (const { run, keys } of claims) for (const key of keys) file.run(change, run, key)
+      const head = "SELECT run FROM txgen_locks WHERE key = ? ORDER BY ticket LIMIT 1"
+      return new Map(keysOf(claims).flatMap((key) => file.column(head, key).map((run) => [key, run] as const)))
+    })
+  }
+
+  async read(runs: readonly string[]): Promise<StoredRun[]> {
+    const file = this.#file
+    return file.reading(() =>
+      [...new Set(runs)]
+        .flatMap((id) => file.rows<RunRow & { number: number }>(sql.READ_RUN, id))
+        .map((row) => {
+          const pages = file.rows<{ page: number; text: string }>(
+            "SELECT page, text FROM txgen_pages WHERE run = ? ORDER BY page",
+            row.number,
+          )
+          const mail = file.rows<Mail>("SELECT id, text FROM txgen_mail WHERE run = ? ORDER BY arrival", row.id)
+          return { ...recordOf(row), nextPage: pages.at(-1)!.page + 1, pages: pages.map(({ text }) => text), mail }
+        }),
+    )
+  }
+
+  async list({ ids, flow, statuses, owner, since, after, limit }: RunQuery): Promise<RunRecord[]> {
+    const file = this.#file
+    const range = [since ?? -Infinity, after?.createdAt ?? Infinity, after?.id ?? ""]
+    const values = [JSON.stringify(statusesOf(statuses)), flow ?? null, ...range, limit]
+    return file
+      .reading(() => {
+        if (ids !== undefined) return file.rows<RunRow>(sql.LIST_BY_IDS, ...values, owner ?? null, JSON.stringify(ids))
+        if (owner !== undefined) return file.rows<RunRow>(sql.LIST_BY_OWNER, ...values, owner)
+        return file.rows<RunRow>(sql.LIST, ...values)
+      })
+      .map(recordOf)
+  }
+
+  async plan(hash: string): Promise<string | undefined> {
+    return this.#file.reading(() => this.#file.column("SELECT text FROM txgen_plans WHERE hash = ?", hash)[0])
+  }
+
+  async prune(before: number, limit: number): Promise<number> {
+    const file = this.#file
+    return file.writing(() => {
+      const old = file.rows<{ number: number; id: string }>(sql.PRUNABLE, before, limit)
+      for (const { number, id } of old) {
+        file.run("DELETE FROM txgen_pages WHERE run = ?", number)
+        file.run("DELETE FROM txgen_mail WHERE run = ?", id)
+        file.run("DELETE FROM txgen_runs WHERE number = ?", number)
+      }
+      return old.length
+    })
+  }
+
+  async close(): Promise<void> {
+    this.#presence.close()
+    this.#file.close()
+  }
+}
