@@ -3,6 +3,17 @@ import { defineConfig } from "vitest/config"
 
 const src = fileURLToPath(new URL("src", import.meta.url))
 
+const servers = {
+  postgres: "TXGEN_TEST_POSTGRES",
+  mongodb: "TXGEN_TEST_MONGODB",
+  "mongodb replica set": "TXGEN_TEST_MONGODB_REPLICA_SET",
+}
+const stores = [
+  "memory",
+  "sqlite",
+  ...Object.entries(servers).flatMap(([name, url]) => (process.env[url] ? [name] : [])),
+]
+
 export default defineConfig({
   resolve: {
     alias: [
@@ -11,5 +22,15 @@ export default defineConfig({
       { find: /^txgen\/(.+)$/, replacement: `${src}/$1/index.ts` },
     ],
   },
-  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000 },
+  test: {
+    testTimeout: 60_000,
+    projects: [
+      { extends: true, test: { name: "all", include: ["test/**/*.test.ts"] } },
+      // The rules of the interpreter hold on every store.
+      ...stores.map((name) => ({
+        extends: true as const,
+        test: { name, include: ["test/conformance/*.test.ts"], env: { TXGEN_TEST_STORE: name } },
+      })),
+    ],
+  },
 })

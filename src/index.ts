@@ -2,8 +2,10 @@ export { action, allOf, anyOf, event, has, not, spec, tx } from "./builder/index
 export type { Amount, Branch, MatcherPlan, NodeFacts, Plan, PlanNode, SpecPlan, StepFacts } from "./plan/nodes.js"
 export {
   Cancelled,
+  Closed,
   Conflict,
   Exhausted,
+  FlowChanged,
   InDoubt,
   InvalidFlow,
   InvalidInput,
@@ -12,6 +14,7 @@ export {
   Stuck,
   TimedOut,
   Unexpected,
+  UnknownRun,
 } from "./runtime/errors.js"
 export type { InputIssue } from "./runtime/errors.js"
 export type * from "./types/index.js"

@@ -1,4 +1,5 @@
 import { amountOf, type StepFacts } from "../plan/nodes.js"
+import { declare } from "../runtime/declared.js"
 import type { ActionCode, Callable, ErrorClass, Values } from "../runtime/model.js"
 import { RUN_DEFAULTS, UNDO_DEFAULTS, UNDO_TIMEOUT } from "../runtime/policy.js"
 import { Arguments, ifSet, withoutUnset } from "./arguments.js"
@@ -50,6 +51,7 @@ export class ActionValue {
           ? (entry as ErrorClass)
           : args.expected(`errors[${index}]`, "an error class", entry),
       )
+    for (const errorClass of errors) declare(errorClass)
     this.code = { run, undo: reversal("undo"), cleanup: reversal("cleanup"), errors }
     this.facts = withoutUnset({
       kind: "step",

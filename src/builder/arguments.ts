@@ -15,7 +15,7 @@ function millisOf(value: unknown): number {
 
 /** Checks what was passed to one call of the builder. Each error names the call and the option. */
 export class Arguments {
-  constructor(private readonly call: string) {}
+  constructor(protected readonly call: string) {}
 
   refuse(problem: string): never {
     throw new InvalidFlow(`${this.call}: ${problem}.`)

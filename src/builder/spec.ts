@@ -19,7 +19,7 @@ export class SpecValue {
 export function readSpec(args: Arguments, option: string, value: unknown): SpecValue {
   if (value instanceof SpecValue) return value
   if (typeof value !== "function") return args.expected(option, "a spec or a function", value)
-  return new SpecValue({ kind: "inline" }, { kind: "test", test: value as () => unknown })
+  return new SpecValue({ kind: "inline" }, { kind: "test", topic: "spec", test: value as () => unknown })
 }
 
 function depthAround(args: Arguments, parts: readonly SpecValue[]): number {
@@ -30,14 +30,21 @@ function depthAround(args: Arguments, parts: readonly SpecValue[]): number {
 export function spec(name: unknown, test: unknown): SpecValue {
   const checked = new Arguments("spec()").name("name", name)
   const args = new Arguments(`Spec "${checked}"`)
-  return new SpecValue({ kind: "spec", name: checked }, { kind: "test", test: args.function("test", test) })
+  return new SpecValue(
+    { kind: "spec", name: checked },
+    { kind: "test", topic: `spec ${checked}`, test: args.function("test", test) },
+  )
 }
 
 export function has(key: unknown): SpecValue {
   const checked = new Arguments("has()").name("key", key)
   return new SpecValue(
     { kind: "has", key: checked },
-    { kind: "test", test: (context) => Object.hasOwn(context, checked) && (context[checked] ?? null) !== null },
+    {
+      kind: "test",
+      topic: `spec has(${checked})`,
+      test: (context) => Object.hasOwn(context, checked) && (context[checked] ?? null) !== null,
+    },
   )
 }
 

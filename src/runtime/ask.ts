@@ -2,19 +2,54 @@ import type * as Context from "effect/Context"
 import type { Place } from "../plan/ids.js"
 import { type Failure, isForeseen } from "./failure.js"
 import type { Frame } from "./frame.js"
+import type { Result, Settle } from "./host.js"
 import { Pending } from "./pending.js"
 import type { Stop } from "./strand.js"
 
-class Question<A> extends Pending {
+/** What a question is about. */
+export type Topic = "input" | "keys" | "services" | `spec${string}`
+
+export class Question extends Pending {
   #open = true
+  /** Takes the answer, if a recorder stands between. */
+  #relay: Settle | undefined = undefined
 
   constructor(
     private readonly frame: Frame,
     private readonly place: Place,
-    private readonly answered: (answer: A) => void,
+    readonly on: Topic,
+    private readonly call: () => unknown,
+    private readonly answered: (answer: never) => void,
     private readonly failed: (failure: Failure) => void,
   ) {
     super()
+  }
+
+  get step(): string {
+    return this.frame.idOf(this.place) + this.frame.lap
+  }
+
+  /** Whether its answer is still wanted. */
+  get open(): boolean {
+    return this.#open
+  }
+
+  perform(then: Settle): void {
+    this.#relay = then
+    let returned: unknown
+    try {
+      returned = this.call()
+    } catch (error) {
+      return this.onError(error, false)
+    }
+    this.follow(returned)
+  }
+
+  /** `typed` says here that the error is declared. */
+  settle(result: Result): void {
+    if (!this.#close()) return
+    if (result.ok) this.answered(result.value as never)
+    else this.failed(this.frame.fail(this.place, result.error, result.typed))
   }
 
   protected get context(): Context.Context<never> {
@@ -27,11 +62,16 @@ class Question<A> extends Pending {
   }
 
   protected onValue(value: unknown): void {
-    if (this.#close()) this.answered(value as A)
+    this.#give({ ok: true, value })
   }
 
   protected onError(error: unknown, typed: boolean): void {
-    if (this.#close()) this.failed(this.frame.fail(this.place, error, typed && isForeseen(error)))
+    this.#give({ ok: false, error, typed: typed && isForeseen(error) })
+  }
+
+  #give(result: Result): void {
+    if (this.#relay === undefined) this.settle(result)
+    else this.#relay(result)
   }
 
   onStop(stop: Stop): void {
@@ -59,12 +99,19 @@ class Question<A> extends Pending {
 export function ask<A>(
   frame: Frame,
   place: Place,
+  on: Topic,
   call: () => unknown,
   answered: (answer: A) => void,
   failed: (failure: Failure) => void,
 ): void {
   const { stop } = frame.strand
   if (stop !== undefined) return failed(frame.refuse(place, stop))
+  const { recorder } = frame.run.host
+  if (recorder !== undefined) {
+    const question = new Question(frame, place, on, call, answered, failed)
+    recorder.ask(question)
+    return question.watch()
+  }
   let returned: unknown
   try {
     returned = call()
@@ -72,7 +119,7 @@ export function ask<A>(
     return failed(frame.fail(place, error, false))
   }
   if (typeof returned === "boolean") return answered(returned as A)
-  const question = new Question(frame, place, answered, failed)
+  const question = new Question(frame, place, on, call, answered, failed)
   question.follow(returned)
   question.watch()
 }

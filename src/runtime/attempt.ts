@@ -1,7 +1,8 @@
 import * as Context from "effect/Context"
 import type { CallFacts, Phase } from "../types/events.js"
 import type { Environment } from "./environment.js"
-import type { Call, Intercept, Settle, Situation } from "./host.js"
+import type { Verdict } from "./failure.js"
+import type { Call, Result, Settle, Situation } from "./host.js"
 import type { Callable, Values } from "./model.js"
 import { Pending } from "./pending.js"
 import type { Run } from "./run.js"
@@ -15,9 +16,15 @@ export interface Series {
   readonly callable: Callable
   readonly key: string
   readonly situation: Situation
+  readonly input: Values
+  /** The attempt that is being waited for. Any other that settles is a straggler. */
+  readonly current: Attempt | undefined
+  /** Whether no further attempt may start. */
+  readonly over: boolean
+  begin(attempt: Attempt): void
   call(attempt: Attempt): void
-  returned(attempt: Attempt, value: unknown): void
-  threw(attempt: Attempt, error: unknown, typed: boolean): void
+  returned(attempt: Attempt, value: unknown, unfit?: Error): void
+  threw(attempt: Attempt, error: unknown, typed: boolean, verdict?: Verdict): void
 }
 
 /** The `step` argument. Its fields are getters because most calls read none, and a signal is dear to make. */
@@ -86,10 +93,31 @@ export class Attempt extends Pending implements Call {
     return this.#controller.signal
   }
 
-  call(input: Values): void {
-    const { callable, environment, run } = this.series
-    const { intercept } = run.host
-    if (intercept !== undefined && this.#relay === undefined) return this.#ask(intercept, input)
+  call(): void {
+    const { intercept, recorder } = this.series.run.host
+    if (recorder !== undefined) return
+    if (intercept === undefined) this.#invoke()
+    else this.perform((result) => this.settle(result))
+  }
+
+  /** Makes the call, and gives its result to `then` in place of the series. */
+  perform(then: Settle): void {
+    const { intercept } = this.series.run.host
+    const invoke = (relay: Settle): void => {
+      this.#relay = relay
+      this.#invoke()
+    }
+    if (intercept === undefined) invoke(then)
+    else intercept(this, invoke, then)
+  }
+
+  settle(result: Result): void {
+    if (result.ok) this.series.returned(this, result.value, result.unfit)
+    else this.series.threw(this, result.error, result.typed, result.verdict)
+  }
+
+  #invoke(): void {
+    const { callable, environment, input } = this.series
     const { fn } = callable
     let returned: unknown
     try {
@@ -102,18 +130,6 @@ export class Attempt extends Pending implements Call {
       return this.onError(error, false)
     }
     this.follow(returned)
-  }
-
-  #ask(intercept: Intercept, input: Values): void {
-    const { series } = this
-    intercept(
-      this,
-      (then) => {
-        this.#relay = then
-        this.call(input)
-      },
-      (result) => (result.ok ? series.returned(this, result.value) : series.threw(this, result.error, result.typed)),
-    )
   }
 
   /** The next call is made from here, once the interpreter is off the stack. See `Run.unwinding`. */

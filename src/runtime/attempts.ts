@@ -2,10 +2,11 @@ import type { Phase } from "../types/events.js"
 import { Attempt, type Series } from "./attempt.js"
 import type { CancelTimer, Environment } from "./environment.js"
 import { TimedOut } from "./errors.js"
-import { withoutStack } from "./failure.js"
+import { type Verdict, withoutStack } from "./failure.js"
 import type { Situation } from "./host.js"
 import type { Callable, Values } from "./model.js"
-import { delayAfter, type Policy } from "./policy.js"
+import { allowsRetry, delayAfter, type Policy } from "./policy.js"
+import type { Timer } from "./recorder.js"
 import type { Run } from "./run.js"
 
 const RESOLVED = Promise.resolve()
@@ -13,8 +14,7 @@ const RESOLVED = Promise.resolve()
 /** The attempts at one function of one step: their time-outs, their grace and the pauses between them. */
 export abstract class Attempts implements Series {
   attempts = 0
-  /** The attempt that is being waited for. Any other that settles is a straggler. */
-  protected current: Attempt | undefined = undefined
+  current: Attempt | undefined = undefined
   /** True while user code is on the stack, where nothing may be decided over its head. */
   protected calling = false
   #cancelTimer: CancelTimer | undefined = undefined
@@ -30,22 +30,27 @@ export abstract class Attempts implements Series {
 
   abstract get key(): string
   abstract get situation(): Situation
-  abstract returned(attempt: Attempt, value: unknown): void
-  abstract threw(attempt: Attempt, error: unknown, typed: boolean): void
+  abstract get over(): boolean
+  abstract returned(attempt: Attempt, value: unknown, unfit?: Error): void
+  abstract threw(attempt: Attempt, error: unknown, typed: boolean, verdict?: Verdict): void
   /** How long to wait for an aborted attempt to settle. */
   protected abstract get grace(): number
   /** The current attempt was aborted, and did not settle in time. */
   protected abstract abandoned(attempt: Attempt): void
-  /** Asked at the last moment before a call, since the journal or a listener may have changed things. */
+  /** Asked at the last moment before a call, since a listener may have changed things. */
   protected abstract mayCall(attempt: Attempt): boolean
 
   attempt(): void {
     const attempt = new Attempt(this, this.attempts + 1)
+    const { recorder } = this.run.host
+    if (recorder === undefined) this.begin(attempt)
+    else recorder.call(attempt)
+  }
+
+  begin(attempt: Attempt): void {
     const { run } = this
     if (run.observed) run.emit({ type: "started", ...attempt.facts })
-    const { journal } = run.host
-    if (journal !== undefined) journal.whenStored(() => this.call(attempt))
-    else if (!run.defer(attempt)) this.call(attempt)
+    if (!run.defer(attempt)) this.call(attempt)
   }
 
   call(attempt: Attempt): void {
@@ -53,7 +58,7 @@ export abstract class Attempts implements Series {
     this.attempts++
     this.current = attempt
     this.calling = true
-    attempt.call(this.input)
+    attempt.call()
     this.calling = false
     if (this.current === attempt) this.inFlight(attempt)
   }
@@ -61,17 +66,19 @@ export abstract class Attempts implements Series {
   protected inFlight(attempt: Attempt): void {
     const { timeout, name } = this.callable
     if (timeout === undefined || timeout === Infinity) return
-    // A promise that has already settled reports before this microtask, and so never pays for a timer.
-    void RESOLVED.then(() => {
+    const limit = (): void => {
       if (this.current !== attempt || attempt.aborted) return
-      this.#setTimer(timeout, () => {
+      this.#setTimer({ on: "limit", step: this.id, attempt }, timeout, () => {
         const subject = this.phase === "run" ? `"${this.id}"` : `The ${this.phase} of "${name}"`
         this.abort(
           attempt,
           withoutStack(() => new TimedOut(`${subject} gave no result within ${timeout} ms.`)),
         )
       })
-    })
+    }
+    // A promise that has already settled reports before this microtask, and so never pays for a timer.
+    if (this.run.host.recorder === undefined) void RESOLVED.then(limit)
+    else limit()
   }
 
   protected abort(attempt: Attempt, reason: unknown): void {
@@ -83,7 +90,7 @@ export abstract class Attempts implements Series {
       this.release()
       this.abandoned(attempt)
     }
-    if (this.grace > 0) this.#setTimer(this.grace, abandon)
+    if (this.grace > 0) this.#setTimer({ on: "grace", step: this.id, attempt }, this.grace, abandon)
     else abandon()
   }
 
@@ -93,9 +100,14 @@ export abstract class Attempts implements Series {
     this.clearTimer()
   }
 
+  /** Throws what a predicate of the policy throws. */
+  protected mayRetry(policy: Policy, error: unknown): boolean {
+    return this.run.recall("again", this.id, () => allowsRetry(policy, this.attempts, error))
+  }
+
   protected retry(policy: Policy, error: unknown): void {
     const delay = delayAfter(policy, this.attempts, this.environment)
-    this.#setTimer(delay, () => this.attempt())
+    this.#setTimer({ on: "pause", step: this.id }, delay, () => this.attempt())
     if (this.run.observed)
       this.run.emit({ type: "retrying", ...new Attempt(this, this.attempts + 1).facts, error, delay })
   }
@@ -113,7 +125,7 @@ export abstract class Attempts implements Series {
     this.#cancelTimer = undefined
   }
 
-  #setTimer(millis: number, fire: () => void): void {
-    this.#cancelTimer = this.environment.after(millis, fire)
+  #setTimer(timer: Timer, millis: number, fire: () => void): void {
+    this.#cancelTimer = this.run.after(timer, this.environment, millis, fire)
   }
 }

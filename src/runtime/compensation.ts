@@ -2,7 +2,6 @@ import type { Attempt } from "./attempt.js"
 import { Attempts } from "./attempts.js"
 import type { Situation } from "./host.js"
 import { isValues, merge, type Values } from "./model.js"
-import { allowsRetry } from "./policy.js"
 import type { StepRun } from "./step.js"
 import { fieldsOf } from "./values.js"
 
@@ -36,6 +35,10 @@ class Compensation extends Attempts {
     return Math.min(this.environment.grace, this.callable.timeout ?? Infinity)
   }
 
+  get over(): boolean {
+    return this.#over
+  }
+
   protected mayCall(): boolean {
     return !this.#over
   }
@@ -62,7 +65,7 @@ class Compensation extends Attempts {
     const policy = this.callable.retry!
     let again: boolean
     try {
-      again = allowsRetry(policy, this.attempts, error)
+      again = this.mayRetry(policy, error)
     } catch (matcherError) {
       return this.#end({ error: matcherError })
     }

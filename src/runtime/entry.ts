@@ -53,7 +53,7 @@ export class Entry {
     const { run } = frame
     const claim = (): unknown =>
       (run.claim = (run.host.locks ?? PROCESS_LOCKS).claim(exclusive(frame.context))).granted ?? true
-    ask(frame, place, claim, () => this.#provide(frame, place, done), done)
+    ask(frame, place, "keys", claim, () => this.#provide(frame, place, done), done)
   }
 
   #provide(frame: Frame, place: Place, done: Entered): void {
@@ -71,7 +71,8 @@ export class Entry {
       else if (outer.shared) this.#environments.set(outer, frame.environment)
       done(undefined)
     }
-    if (layers !== undefined) ask(frame, place, () => layers.build(this.providers, outer.context), settle, done)
+    if (layers !== undefined)
+      ask(frame, place, "services", () => layers.build(this.providers, outer.context), settle, done)
     else settle(this.providers.length === 0 ? outer.context : Context.merge(outer.context, this.#values!))
   }
 
@@ -96,7 +97,7 @@ export class Entry {
     if (parse === undefined) return done(this.#accept(frame, place, input))
     const answered = (parsed: Parsed): void =>
       done(parsed instanceof InvalidInput ? frame.fail(place, parsed, true) : this.#accept(frame, place, parsed.value))
-    ask(frame, place, () => parse(detached(input) ?? NO_VALUES, this.#subject), answered, done)
+    ask(frame, place, "input", () => parse(detached(input) ?? NO_VALUES, this.#subject), answered, done)
   }
 
   #accept(frame: Frame, place: Place, input: unknown): Failure | undefined {

@@ -113,8 +113,26 @@ export class Stuck extends Error {
   }
 }
 
-// Spelled out, because a minifier renames classes.
-const classes = {
+/** The engine was closed before it could do this. The run itself goes on in another engine, or in the next one. */
+export class Closed extends Error {
+  readonly _tag = "Closed"
+}
+
+/** The store has no run with this id. */
+export class UnknownRun extends Error {
+  readonly _tag = "UnknownRun"
+}
+
+/** The log of a durable run does not fit its flow as it is now. */
+export class FlowChanged extends Error {
+  readonly _tag = "FlowChanged"
+}
+
+/** txgen's errors by name. Spelled out, because a minifier renames classes. */
+export const OWN_ERRORS = {
+  Closed,
+  UnknownRun,
+  FlowChanged,
   TimedOut,
   Cancelled,
   Exhausted,
@@ -127,6 +145,6 @@ const classes = {
   RolledBack,
   Stuck,
 }
-for (const [value, { prototype }] of Object.entries(classes)) {
+for (const [value, { prototype }] of Object.entries(OWN_ERRORS)) {
   Object.defineProperty(prototype, "name", { value, writable: true, configurable: true })
 }

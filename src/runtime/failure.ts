@@ -1,5 +1,6 @@
 import * as Cause from "effect/Cause"
-import { InDoubt, Stuck, Unexpected } from "./errors.js"
+import type { RolledBackOutcome, StuckOutcome } from "../types/outcome.js"
+import { InDoubt, RolledBack, Stuck, Unexpected } from "./errors.js"
 import type { ErrorClass } from "./model.js"
 
 /** A failure on its way up through the blocks. */
@@ -49,6 +50,16 @@ export function withoutStack<E extends Error>(make: () => E): E {
   }
 }
 
+/** What `run` and `effect` fail with. */
+export const rejectionOf = (
+  flow: string,
+  outcome: RolledBackOutcome<unknown> | StuckOutcome,
+  pivotInDoubt: boolean,
+): RolledBack | Stuck =>
+  withoutStack(() =>
+    outcome.status === "stuck" ? new Stuck(flow, outcome, pivotInDoubt) : new RolledBack(flow, outcome),
+  )
+
 const BROKEN_CODES: ReadonlySet<unknown> = new Set([
   "ECONNRESET",
   "EPIPE",
@@ -82,6 +93,8 @@ export const isForeseen = (error: unknown): boolean => !Cause.isUnknownError(err
 export interface Verdict {
   readonly declared: boolean
   readonly inDoubt: boolean
+  /** The call is known not to have happened, and is not to be tried again. */
+  readonly final?: boolean | undefined
 }
 
 /** Rule 1. `typed` says that the error came from an Effect's error channel. */

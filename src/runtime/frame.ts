@@ -13,6 +13,10 @@ export class Frame {
   insideRetry = false
   /** How many generators it is inside. */
   generators = 0
+  /** The generation of a step that was never rolled back. */
+  firstGeneration = 0
+  /** The turn of a durable `repeat` that its pause and its `until` belong to. */
+  lap = ""
   /** What this body's steps gave. The outermost frame has nobody to hand that to, and keeps none. */
   gave: Values | undefined = undefined
 
@@ -29,6 +33,7 @@ export class Frame {
     child.turnPath = this.turnPath
     child.insideRetry = this.insideRetry
     child.generators = this.generators
+    child.firstGeneration = this.firstGeneration
     child.gave = NO_VALUES
     return child
   }
@@ -63,7 +68,13 @@ export class Frame {
   /** What a step or nested flow receives. Throws what its `with` throws. */
   inputFor(place: Place, wiring: Wiring): Values {
     if (wiring.with === undefined) return this.context
-    const input = atOnce(wiring.with(this.context), "`with`")
+    const { recorder } = this.run.host
+    if (recorder === undefined) return this.#adapted(place, wiring)
+    return recorder.adapt(this.idOf(place), this.context, () => this.#adapted(place, wiring))
+  }
+
+  #adapted(place: Place, wiring: Wiring): Values {
+    const input = atOnce(wiring.with!(this.context), "`with`")
     if (isValues(input)) return fieldsOf(input)
     throw new TypeError(`The \`with\` of "${place.name}" must return an object, not ${kindOf(input)}.`)
   }

@@ -2,7 +2,7 @@ import type { RunOptions } from "../types/events.js"
 import type { Outcome, Waiting } from "../types/outcome.js"
 import { InvalidInput, RunEnded } from "./errors.js"
 import type { Host } from "./host.js"
-import type { EventCode } from "./mailbox.js"
+import type { AwaitedEvent, EventCode } from "./mailbox.js"
 import { isValues, kindOf, type Values } from "./model.js"
 import { type Program, Run } from "./run.js"
 import type { Parsed } from "./schema.js"
@@ -16,7 +16,31 @@ export interface Handle {
   cancel(): Promise<boolean>
 }
 
-/** Accepts or refuses one event (rule 15). It is done at once unless the event's schema is async. */
+/** The payload as the wait will get it, or the refusal. It comes at once unless the event's schema is async. */
+export function readPayload(
+  awaited: AwaitedEvent | undefined,
+  event: EventCode,
+  payload: unknown,
+): Parsed | Promise<Parsed> {
+  const subject = `Invalid payload for event "${event.name}"`
+  const fitted = (parsed: Parsed): Parsed =>
+    parsed instanceof InvalidInput || !awaited?.merged || isValues(parsed.value ?? {})
+      ? parsed
+      : new InvalidInput(subject, [{ path: [], message: `expected an object, got ${kindOf(parsed.value)}` }])
+  // The flow's own schema decides, whatever the sender's copy of the event says.
+  const parsed = (awaited?.parse ?? event.parse)?.(payload, subject) ?? { value: payload }
+  return parsed instanceof Promise ? parsed.then(fitted) : fitted(parsed)
+}
+
+export function checkSend(event: EventCode | undefined, id: unknown): void {
+  if (typeof event?.name !== "string") throw new InvalidInput("send() takes an event made by event().")
+  if (id !== undefined && typeof id !== "string") throw new InvalidInput("The `id` of a send must be a string.")
+}
+
+export const endedError = (run: string, event: string): RunEnded =>
+  new RunEnded(`Run "${run}" has ended, so it cannot take "${event}".`)
+
+/** Accepts or refuses one event (rule 15). */
 export function accept(
   run: Run,
   event: EventCode,
@@ -24,20 +48,13 @@ export function accept(
   id: string | undefined,
 ): Promise<void> | undefined {
   const { name } = event
-  const awaited = run.mailbox.expected(name) ?? run.program.events.get(name)
-  const subject = `Invalid payload for event "${name}"`
   const post = (parsed: Parsed): void => {
     if (run.mailbox.hasSeen(id)) return
-    if (run.outcome !== undefined) throw new RunEnded(`Run "${run.id}" has ended, so it cannot take "${name}".`)
+    if (run.outcome !== undefined) throw endedError(run.id, name)
     if (parsed instanceof InvalidInput) throw parsed
-    if (awaited?.merged && !isValues(parsed.value ?? {})) {
-      throw new InvalidInput(subject, [{ path: [], message: `expected an object, got ${kindOf(parsed.value)}` }])
-    }
     run.mailbox.post(name, { payload: parsed.value }, id)
   }
-  // The flow's own schema decides, whatever the sender's copy of the event says.
-  const parse = awaited?.parse ?? event.parse
-  const parsed = parse?.(payload, subject) ?? { value: payload }
+  const parsed = readPayload(run.mailbox.expected(name) ?? run.program.events.get(name), event, payload)
   if (parsed instanceof Promise) return parsed.then(post)
   post(parsed)
   return undefined
@@ -72,15 +89,14 @@ export function startWithHandle(program: Program, host: Host, input: unknown, op
       if (sending !== undefined) await sending
       for (;;) {
         if (run.outcome !== undefined) return outcome
-        const waiter = run.mailbox.firstWaiter
-        if (waiter !== undefined) return { status: "waiting", context: waiter.context, waitingFor: waiter.event }
+        const { waiting } = run
+        if (waiting !== undefined) return waiting
         await new Promise<void>((wake) => watchers.push(wake))
       }
     },
 
     async send(event, given, { id } = {}) {
-      if (typeof event?.name !== "string") throw new InvalidInput("send() takes an event made by event().")
-      if (id !== undefined && typeof id !== "string") throw new InvalidInput("The `id` of a send must be a string.")
+      checkSend(event, id)
       const payload = detached(given)
       const sent = sending?.then(() => accept(run, event, payload, id)) ?? accept(run, event, payload, id)
       if (sent === undefined) return

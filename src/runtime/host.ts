@@ -1,19 +1,16 @@
 import type * as Context from "effect/Context"
 import type { CallFacts, LogEntry } from "../types/events.js"
+import type { Verdict } from "./failure.js"
 import type { Locks } from "./locks.js"
 import type { ActionCode } from "./model.js"
-
-/** Where a run's log goes. */
-export interface Journal {
-  append(entry: LogEntry): void
-  /** Calls `proceed` once all that was appended is stored. No call of an action starts, and no run ends, before. */
-  whenStored(proceed: () => void): void
-}
+import type { Recorder } from "./recorder.js"
 
 /** How a call ended. `typed` says that the error came from an Effect's error channel. */
 export type Result =
-  | { readonly ok: true; readonly value: unknown }
-  | { readonly ok: false; readonly error: unknown; readonly typed: boolean }
+  /** `unfit` says why the value cannot be stored (rule 27). */
+  | { readonly ok: true; readonly value: unknown; readonly unfit?: Error | undefined }
+  /** A stored error has lost some of what it was judged by, and so comes with its `verdict`. */
+  | { readonly ok: false; readonly error: unknown; readonly typed: boolean; readonly verdict?: Verdict }
 
 export type Settle = (result: Result) => void
 
@@ -41,9 +38,10 @@ export interface Host {
   /** Services, and with them the clock, the source of jitter and the tracer. */
   readonly context: Context.Context<never>
   /** The queues for `exclusive` keys; by default those of the process. */
-  readonly locks?: Locks
-  readonly journal?: Journal
-  readonly intercept?: Intercept
+  readonly locks?: Pick<Locks, "claim">
+  readonly observe?: (entry: LogEntry) => void
+  readonly recorder?: Recorder
+  readonly intercept?: Intercept | undefined
   /** Told of each promise of user code that the run waits for. */
-  readonly awaits?: (promise: Promise<unknown>) => void
+  readonly awaits?: ((promise: Promise<unknown>) => void) | undefined
 }

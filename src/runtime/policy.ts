@@ -24,6 +24,7 @@ export const UNDO_DEFAULTS: Policy = { ...RUN_DEFAULTS, attempts: 3, delay: 100,
 export const UNDO_TIMEOUT = 30_000
 
 export const AFTER_PIVOT: Policy = { ...UNDO_DEFAULTS, attempts: 5, maxDelay: 30_000 }
+export const DURABLY_AFTER_PIVOT: Policy = { ...AFTER_PIVOT, attempts: Infinity }
 
 /** Whether there is a try after the `tries` that failed. It throws what a user's predicate throws. */
 export function allowsRetry(policy: Policy, tries: number, error: unknown): boolean {

@@ -1,8 +1,10 @@
 import type { Unresolved } from "../types/outcome.js"
 import { cleanUp, undo } from "./compensation.js"
+import { InvalidFlow } from "./errors.js"
 import { Failure } from "./failure.js"
 import type { Frame } from "./frame.js"
 import type { Matcher } from "./policy.js"
+import type { Remedy } from "./recorder.js"
 import type { StepRun } from "./step.js"
 import { trampoline } from "./walk.js"
 
@@ -14,6 +16,7 @@ function leave(step: StepRun, reason: Unresolved["reason"], error: unknown): voi
 /** Rule 13: each attempt that is still running is undone or cleaned up when it settles. */
 function awaitStragglers(step: StepRun): void {
   const { run, op } = step
+  if (step.onStraggler !== undefined) return
   run.aftermath.expect(step.stragglers)
   step.onStraggler = (result) =>
     run.aftermath.add((done) => {
@@ -39,22 +42,25 @@ export function isBeyondRollback(step: StepRun): boolean {
 /** Rule 7, for one step. */
 function reverse(step: StepRun, done: () => void): void {
   const { action } = step.op
-  const stillRunning = step.stragglers > 0 && step.awaitsAborted
+  const stillRunning = step.stragglers > 0 && step.awaitsAborted && !step.vouched
   if (stillRunning) awaitStragglers(step)
   const { hasResult } = step
+  // Recalled, so that a `cleanup` which is added for a stuck run's sake leaves that run's log fitting.
+  const cleans = !hasResult && step.run.recall("cleans", step.id, () => action.cleanup !== undefined)
   const finish = (failure: { readonly error: unknown } | undefined): void => {
     if (failure !== undefined) {
       leave(step, "undoFailed", failure.error)
       if (step.environment.haltsOnUndoFailure) step.run.halted = true
     } else if (stillRunning) leave(step, "inDoubt", step.doubtedBy)
     else if (hasResult) step.undone = action.undo !== undefined
-    else if (action.cleanup !== undefined) step.doubts = 0
+    else if (cleans) step.doubts = 0
     else if (step.doubts > 0 && action.undo !== undefined) leave(step, "inDoubt", step.doubtedBy)
     done()
   }
   if (hasResult && action.undo !== undefined) undo(step, step.output, finish)
-  else if (!hasResult && action.cleanup !== undefined && step.attempts > 0) cleanUp(step, finish)
-  else finish(undefined)
+  else if (!cleans || step.attempts === 0) finish(undefined)
+  else if (action.cleanup !== undefined) cleanUp(step, finish)
+  else finish({ error: new InvalidFlow(`"${step.id}" no longer has the \`cleanup\` that this run began.`) })
 }
 
 /**
@@ -86,6 +92,27 @@ export function rollBack(
     done(kept === mark)
   })
   next()
+}
+
+/** Rule 30: readies the trail of a stuck run for another rollback. */
+export function reopen({ run, strand }: Frame, remedy: Remedy): void {
+  const { trail } = strand
+  // A rollback that halted has not tried what is older than the undo that failed.
+  const reached = run.halted ? trail.findIndex((step) => step.unresolved?.reason === "undoFailed") : 0
+  run.halted = false
+  const left = trail.filter((step, index) => {
+    const named = step.id === remedy.step
+    if (named || remedy.step === undefined || index < reached) step.unresolved = undefined
+    if (!named) return true
+    step.vouch()
+    step.hasResult = remedy.as !== "absent"
+    step.undone = remedy.as === "undone"
+    step.output = remedy.output ?? step.output
+    return remedy.as === "done"
+  })
+  trail.length = 0
+  for (const step of left) trail.push(step)
+  run.unresolved = left.toReversed().flatMap((step) => step.unresolved ?? [])
 }
 
 /**

@@ -2,27 +2,28 @@ import * as Context from "effect/Context"
 import * as Exit from "effect/Exit"
 import type { Place } from "../plan/ids.js"
 import type { LogEntry, RunOptions } from "../types/events.js"
-import type { Outcome, RolledBackOutcome, StepReport, StuckOutcome, Unresolved } from "../types/outcome.js"
+import type { Outcome, RolledBackOutcome, StepReport, StuckOutcome, Unresolved, Waiting } from "../types/outcome.js"
 import { Aftermath } from "./aftermath.js"
 import type { Attempt } from "./attempt.js"
 import { inThisContext } from "./blocks/fibers.js"
 import type { Entry } from "./entry.js"
-import { Environment } from "./environment.js"
-import { Cancelled, RolledBack, Stuck } from "./errors.js"
-import { Failure, withoutStack } from "./failure.js"
+import { type CancelTimer, Environment } from "./environment.js"
+import { Cancelled, type RolledBack, type Stuck } from "./errors.js"
+import { Failure, rejectionOf, withoutStack } from "./failure.js"
 import { Frame } from "./frame.js"
 import type { Host } from "./host.js"
 import type { Claim } from "./locks.js"
 import { type AwaitedEvent, Mailbox } from "./mailbox.js"
 import { type Body, type Ending, NO_VALUES, type Values } from "./model.js"
 import { refusalOf } from "./options.js"
+import type { Remedy, Timer } from "./recorder.js"
 import { reportsOf } from "./reports.js"
-import { rollBack } from "./rollback.js"
+import { reopen, rollBack } from "./rollback.js"
 import type { Layers } from "./services.js"
 import { unwatchSignal, watchSignal } from "./signals.js"
 import { hasTracer, Spans } from "./spans.js"
 import { type Stop, Strand } from "./strand.js"
-import { ignore } from "./values.js"
+import { ignore, tellSafely } from "./values.js"
 import { walk } from "./walk.js"
 
 /** A compiled flow. It holds no state of any run. */
@@ -43,8 +44,12 @@ const INPUT: Place = { id: "input", idInTurn: "input", name: "input" }
 /** One run of a flow: its log, its way from a failure to an outcome, and its cancellation. */
 export class Run {
   /** Every step that started, and every failure outside a step, in order. */
-  readonly steps: StepReport[] = []
-  readonly unresolved: Unresolved[] = []
+  steps: StepReport[] = []
+  unresolved: Unresolved[] = []
+  /** How many events it has taken. */
+  received = 0
+  /** The durable `repeat`s that a `retry` block may run again, and whether each has folded any turns. */
+  repeats: Map<string, boolean> | undefined = undefined
   /** How many steps have ended. */
   ended = 0
   /** How many times a block has rolled back each step. */
@@ -67,6 +72,8 @@ export class Run {
   readonly #frame: Frame
   #options: RunOptions | undefined = undefined
   #decided = false
+  /** Why it is rolling back. */
+  #failure: Failure | undefined = undefined
   #halt: ((stop: Stop) => void) | undefined = undefined
   #id: string | undefined = undefined
   #nonce: string | undefined = undefined
@@ -78,7 +85,7 @@ export class Run {
     readonly host: Host,
     private readonly onEnd: (outcome: Outcome<Values>) => void,
   ) {
-    this.observed = host.journal !== undefined
+    this.observed = host.observe !== undefined
     const environment = host.context === BARE.context ? BARE : new Environment(host.context)
     this.#frame = new Frame(this, new Strand(), environment, NO_VALUES)
   }
@@ -89,7 +96,7 @@ export class Run {
 
   /** The random part of every key of this run. The id cannot serve: a caller may use it twice. */
   get nonce(): string {
-    return (this.#nonce ??= crypto.randomUUID())
+    return (this.#nonce ??= this.host.recorder?.nonce ?? crypto.randomUUID())
   }
 
   get mailbox(): Mailbox {
@@ -144,7 +151,7 @@ export class Run {
   }
 
   defer(attempt: Attempt): boolean {
-    if (!this.unwinding) return false
+    if (!this.unwinding || this.host.recorder !== undefined) return false
     this.unwinding = false
     this.#deferred = attempt
     return true
@@ -157,26 +164,46 @@ export class Run {
     return attempt
   }
 
+  /** Asks user code for something that a recovered run must find the same. */
+  recall<A>(on: string, step: string, compute: () => A): A {
+    const { recorder } = this.host
+    return recorder === undefined ? compute() : recorder.recall(on, step, compute)
+  }
+
+  after(timer: Timer, environment: Environment, millis: number, fire: () => void): CancelTimer {
+    return this.host.recorder?.after(timer, environment, millis, fire) ?? environment.after(millis, fire)
+  }
+
   emit(entry: LogEntry): void {
-    this.host.journal?.append(entry)
+    this.host.observe?.(entry)
+    if (this.host.recorder?.replaying) return
     try {
       this.spans?.record(entry)
     } catch {
       // A broken tracer changes no run.
     }
-    try {
-      const returned = this.#options?.onEvent?.({ runId: this.id, flow: this.program.entry.flow, ...entry })
-      if (returned instanceof Promise) returned.catch(ignore)
-    } catch {
-      // Nor does a listener (rule 8).
-    }
+    const onEvent = this.#options?.onEvent
+    if (onEvent !== undefined) tellSafely(onEvent, { runId: this.id, flow: this.program.entry.flow, ...entry })
+  }
+
+  /** The wait that it has reached, if any. */
+  get waiting(): Waiting<Values> | undefined {
+    const waiter = this.#mailbox?.firstWaiter
+    return waiter && { status: "waiting", context: waiter.context, waitingFor: waiter.event }
+  }
+
+  get cancellable(): boolean {
+    return !this.#decided && this.pivot === undefined && this.#frame.strand.stop === undefined
+  }
+
+  get rollingBack(): boolean {
+    return this.#failure !== undefined
   }
 
   /** Says whether the run is rolling back, or will, because it was cancelled. */
   cancel(reason?: unknown): boolean {
     const { strand } = this.#frame
-    if (strand.stop !== undefined) return this.outcome === undefined
-    if (this.#decided || this.pivot !== undefined) return false
+    if (!this.cancellable) return strand.stop !== undefined && this.outcome === undefined
     const cause = reason === undefined ? undefined : { cause: reason }
     const stop: Stop = { kind: "cancel", error: withoutStack(() => new Cancelled("The run was cancelled.", cause)) }
     if (this.#halt === undefined) strand.halt(stop)
@@ -186,10 +213,19 @@ export class Run {
 
   /** What `run` and `effect` fail with. */
   errorFor(outcome: RolledBackOutcome<unknown> | StuckOutcome): RolledBack | Stuck {
-    const { flow } = this.program.entry
-    return withoutStack(() =>
-      outcome.status === "stuck" ? new Stuck(flow, outcome, this.pivot === "inDoubt") : new RolledBack(flow, outcome),
-    )
+    return rejectionOf(this.program.entry.flow, outcome, this.pivot === "inDoubt")
+  }
+
+  /** Goes on with a rollback that got stuck (rule 30). */
+  resume(remedy: Remedy): void {
+    this.outcome = undefined
+    reopen(this.#frame, remedy)
+    this.#rollBack(this.#failure!)
+  }
+
+  /** Frees what a durable run holds in this process, which will not go on with it. */
+  abandon(): void {
+    this.layers?.release(this.host.context, Exit.interrupt(), ignore)
   }
 
   #finish(ending: Ending): void {
@@ -203,7 +239,12 @@ export class Run {
     else if (this.pivot === "done" || this.pivot === "inDoubt") {
       this.#leaveInPlace(failure, this.pivot === "done" ? "afterPivot" : "inDoubt")
       this.#endWith(failure)
-    } else rollBack(frame, 0, failure, "run", () => this.#endWith(failure))
+    } else this.#rollBack(failure)
+  }
+
+  #rollBack(failure: Failure): void {
+    this.#failure = failure
+    rollBack(this.#frame, 0, failure, "run", () => this.#endWith(failure))
   }
 
   /** Rules 22 and 23: nothing is undone, and each step that failed and that no block absorbed is left over. */
@@ -237,9 +278,10 @@ export class Run {
     const signal = this.#options?.signal
     if (signal !== undefined) unwatchSignal(signal, this)
     if (this.observed) this.emit({ type: "runEnded", outcome })
-    const { journal } = this.host
-    if (journal === undefined) this.#report(outcome)
-    else journal.whenStored(() => this.#report(outcome))
+    if (outcome.status !== "stuck" || this.host.recorder === undefined) return this.#report(outcome)
+    // A durable run may yet be resumed, and keeps its services.
+    this.#leave(outcome)
+    this.#aftermath?.begin(ignore)
   }
 
   #report(outcome: Outcome<Values>): void {

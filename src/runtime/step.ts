@@ -3,11 +3,11 @@ import type { StepReport, Unresolved } from "../types/outcome.js"
 import type { Attempt } from "./attempt.js"
 import { Attempts } from "./attempts.js"
 import type { CancelTimer } from "./environment.js"
-import { Failure, judge } from "./failure.js"
+import { Failure, judge, type Verdict } from "./failure.js"
 import type { Frame } from "./frame.js"
 import type { Situation } from "./host.js"
 import type { ActionCode, Ending, Next, Op, Values, Wiring } from "./model.js"
-import { AFTER_PIVOT, allowsRetry } from "./policy.js"
+import { AFTER_PIVOT, DURABLY_AFTER_PIVOT } from "./policy.js"
 import { isAbort, type Stop } from "./strand.js"
 
 export class StepOp implements Op {
@@ -28,7 +28,6 @@ export class StepOp implements Op {
     const { run, strand } = frame
     // The `with` is user code, and may have cancelled the run.
     if (strand.stop !== undefined) return next(frame.refuse(this.place, strand.stop))
-    if (this.pivot) run.pivot = "started"
     const step = new StepRun(this, frame, input, next)
     run.steps.push(step)
     strand.watcher = step
@@ -52,6 +51,10 @@ export class StepRun extends Attempts {
   order = 0
   undone = false
   unresolved: Unresolved | undefined = undefined
+  /** A person has said what became of it (rule 30), so attempts that are still running no longer count. */
+  vouched = false
+  /** Why its result cannot be stored. */
+  #unfit: Error | undefined = undefined
   /** Set by a rollback that found an attempt still running (rule 13). */
   onStraggler: ((result: { readonly output: unknown } | undefined) => void) | undefined = undefined
   /** How many times a step with this id was rolled back before. */
@@ -66,8 +69,8 @@ export class StepRun extends Attempts {
     private readonly next: Next,
   ) {
     super(frame.run, frame.environment, frame.idOf(op.place), "run", op.action.run, input)
-    this.generation = frame.run.generations?.get(this.id) ?? 0
-    this.#atOrAfterPivot = frame.run.pivot !== undefined
+    this.generation = frame.run.generations?.get(this.id) ?? frame.firstGeneration
+    this.#atOrAfterPivot = op.pivot || frame.run.pivot !== undefined
   }
 
   get name(): string {
@@ -102,6 +105,31 @@ export class StepRun extends Attempts {
     return this.op.action.undo !== undefined || this.op.action.cleanup !== undefined || this.#atOrAfterPivot
   }
 
+  get over(): boolean {
+    return this.order !== 0
+  }
+
+  get stop(): Stop | undefined {
+    return this.frame.strand.stop
+  }
+
+  override begin(attempt: Attempt): void {
+    if (this.op.pivot) this.run.pivot ??= "started"
+    super.begin(attempt)
+  }
+
+  /** Rule 1: the process died during the current attempt, which is now made again. */
+  crashed(error: unknown): void {
+    if (!this.hasResult) this.doubts++
+    this.doubtedBy = error
+  }
+
+  /** Takes a person's word that no attempt is in doubt any more. */
+  vouch(): void {
+    this.vouched = true
+    this.doubts = 0
+  }
+
   protected get grace(): number {
     return this.awaitsAborted ? this.environment.grace : 0
   }
@@ -126,15 +154,17 @@ export class StepRun extends Attempts {
     const { undo, cleanup } = this.op.action
     // A result can be undone and doubt cannot, so a cancellation first lets such a step run on.
     if (stop.kind === "cancel" && undo !== undefined && cleanup === undefined && this.grace > 0) {
-      this.#cancelRunOn ??= this.environment.after(this.grace, () => this.abort(attempt, stop.error))
+      const timer = { on: "runOn", step: this.id, attempt } as const
+      this.#cancelRunOn ??= this.run.after(timer, this.environment, this.grace, () => this.abort(attempt, stop.error))
     } else this.abort(attempt, stop.error)
   }
 
-  returned(attempt: Attempt, output: unknown): void {
+  returned(attempt: Attempt, output: unknown, unfit?: Error): void {
     const first = !this.hasResult
     if (first) {
       this.hasResult = true
       this.output = output
+      this.#unfit = unfit
       this.error = undefined
       this.doubts = 0
     }
@@ -152,10 +182,16 @@ export class StepRun extends Attempts {
     }
   }
 
-  threw(attempt: Attempt, thrown: unknown, typed: boolean): void {
-    const verdict = judge(thrown, typed, this.op.action.errors)
-    const didNotHappen = verdict.declared && !verdict.inDoubt
+  threw(
+    attempt: Attempt,
+    thrown: unknown,
+    typed: boolean,
+    verdict: Verdict = judge(thrown, typed, this.op.action.errors),
+  ): void {
+    const didNotHappen = verdict.final ?? (verdict.declared && !verdict.inDoubt)
     const inDoubt = attempt.aborted || this.op.pivot ? !didNotHappen : verdict.inDoubt
+    // A call that was never made leaves nothing to clean up.
+    if (verdict.final && this.doubts === 0) this.attempts--
     if (attempt !== this.current) {
       this.stragglers--
       if (didNotHappen && !this.hasResult) this.doubts--
@@ -164,7 +200,7 @@ export class StepRun extends Attempts {
     }
     this.release()
     if (attempt.aborted && inDoubt) this.#attemptFailed(attempt, attempt.reason, true, true)
-    else this.#attemptFailed(attempt, thrown, verdict.declared, inDoubt)
+    else this.#attemptFailed(attempt, thrown, verdict.declared, inDoubt, verdict.final)
   }
 
   protected abandoned(attempt: Attempt): void {
@@ -179,7 +215,7 @@ export class StepRun extends Attempts {
     this.calling = false
   }
 
-  #attemptFailed(attempt: Attempt, error: unknown, declared: boolean, inDoubt: boolean): void {
+  #attemptFailed(attempt: Attempt, error: unknown, declared: boolean, inDoubt: boolean, final = false): void {
     if (!this.hasResult) {
       this.error = error
       if (inDoubt) this.doubts++
@@ -189,10 +225,11 @@ export class StepRun extends Attempts {
     this.logFailed(attempt, error, inDoubt)
     const { frame } = this
     const retriedByDefault = this.run.pivot === "done" && !frame.insideRetry && (inDoubt || !declared)
-    const policy = this.callable.retry ?? (retriedByDefault ? AFTER_PIVOT : undefined)
+    const byDefault = this.run.host.recorder === undefined ? AFTER_PIVOT : DURABLY_AFTER_PIVOT
+    const policy = this.callable.retry ?? (retriedByDefault ? byDefault : undefined)
     let again: boolean
     try {
-      again = policy !== undefined && !this.hasResult && allowsRetry(policy, this.attempts, error)
+      again = policy !== undefined && !final && !this.hasResult && this.mayRetry(policy, error)
     } catch (matcherError) {
       return this.#fail(matcherError, false)
     }
@@ -209,6 +246,7 @@ export class StepRun extends Attempts {
     if (isAbort(stop) && !this.#atOrAfterPivot) return this.#fail(stop.error, true)
     if (op.pivot) this.run.pivot = "done"
     try {
+      if (this.#unfit !== undefined) throw this.#unfit
       frame.receive(op.place, this.output, op.wiring.into)
     } catch (error) {
       return this.#end(new Failure((this.error = error), false, this.id))

@@ -2,6 +2,16 @@ import { isValues, type Values } from "./model.js"
 
 export const ignore = (): void => {}
 
+/** A listener changes no run, whatever it throws or rejects with (rule 8). */
+export function tellSafely<A>(listener: ((news: A) => unknown) | undefined, news: A): void {
+  try {
+    const returned = listener?.(news)
+    if (returned instanceof Promise) returned.catch(ignore)
+  } catch {
+    // Ignored.
+  }
+}
+
 function isPlain(value: object): boolean {
   const prototype: unknown = Object.getPrototypeOf(value)
   return prototype === Object.prototype || prototype === null

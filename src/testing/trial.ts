@@ -1,6 +1,6 @@
 import { RunEnded } from "../runtime/errors.js"
 import { accept } from "../runtime/handle.js"
-import type { Call, Intercept, Journal, Settle } from "../runtime/host.js"
+import type { Call, Intercept, Settle } from "../runtime/host.js"
 import { Locks } from "../runtime/locks.js"
 import { type Program, Run } from "../runtime/run.js"
 import type { LogEntry } from "../types/events.js"
@@ -23,7 +23,7 @@ export interface Scenario {
 }
 
 /** One run on the real interpreter, with these faults. */
-export class Trial implements Journal, Watcher, Stage {
+export class Trial implements Watcher, Stage {
   readonly log: LogEntry[] = []
   /** Every place where a fault could have struck. */
   readonly sites: Site[] = []
@@ -63,7 +63,13 @@ export class Trial implements Journal, Watcher, Stage {
       const intercept: Intercept = (call, perform, settle) => this.#intercept(call, perform, settle)
       this.#run = new Run(
         program,
-        { context: time.context, journal: this, locks: new Locks(), intercept, awaits: time.awaits },
+        {
+          context: time.context,
+          observe: (entry) => this.#observe(entry),
+          locks: new Locks(),
+          intercept,
+          awaits: time.awaits,
+        },
         (outcome) => {
           this.outcome = outcome
           if (this.#open.size === 0) this.#end()
@@ -83,7 +89,7 @@ export class Trial implements Journal, Watcher, Stage {
     this.#run.cancel()
   }
 
-  append(entry: LogEntry): void {
+  #observe(entry: LogEntry): void {
     this.log.push(entry)
     if (entry.type !== "waiting" || !this.settings.events.has(entry.event)) return
     const { step, event, timeout } = entry
@@ -92,10 +98,6 @@ export class Trial implements Journal, Watcher, Stage {
     const delay = fault?.how === "comesLate" ? Math.min((timeout ?? Infinity) - 1, A_DAY * 365) : 0
     if (fault?.how === "neverComes") this.#withheld.push(event)
     else this.time.after(delay, () => this.#send(event))
-  }
-
-  whenStored(proceed: () => void): void {
-    proceed()
   }
 
   mayAdvance(jumps: boolean): boolean {

@@ -154,6 +154,14 @@ type Providing<In, Out, E, R, S, Uses, Met, NewError, NewNeeds> = 0 extends 0
     >
   : never
 
+/** What keeps a flow from running where a layer gives `Services`, if anything. */
+export type UnmetBy<F, Services> =
+  F extends Requiring<infer R, infer S>
+    ? IsAny<R> extends true
+      ? never
+      : RequirementsProblem<Remaining<R, UsesIn<S>, UsesAfterLayer<UsesIn<S>, Services>, Services>, UsesIn<S>>
+    : never
+
 /** Fits every flow. */
 export type AnyFlow = Flow<never, unknown, unknown, unknown>
 

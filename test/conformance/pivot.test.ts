@@ -9,6 +9,7 @@ import {
   c,
   d,
   Declined,
+  durable,
   expectCommit,
   expectEnd,
   expectRollback,
@@ -147,7 +148,12 @@ describe("a pivot that fails (rule 22)", () => {
 })
 
 describe("after the pivot (rule 23)", () => {
-  test("a failing step gets five attempts with backoff, and then nothing is undone", async () => {
+  test.runIf(durable)("a failing step is tried without end, with capped backoff", async () => {
+    await expectCommit(pivoting().step(fake("c", { fails: Array(12).fill(bug) })), `+a +p ${"!c ".repeat(12)}+c`)
+    expect(startTimes("c").slice(-4)).toEqual([51_100, 81_100, 111_100, 141_100])
+  })
+
+  test.runIf(!durable)("a failing step gets five attempts with backoff, and then nothing is undone", async () => {
     const outcome = await expectStuck(
       pivoting()
         .step(b)

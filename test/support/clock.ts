@@ -1,3 +1,4 @@
+import timers from "node:timers"
 import { vi } from "vitest"
 
 export const sleep = (ms) => new Promise((resolve) => (ms === Infinity ? undefined : setTimeout(resolve, ms)))
@@ -9,15 +10,33 @@ export const pendingTimers = () => vi.getTimerCount()
 
 const immediates = () => process.getActiveResourcesInfo().filter((kind) => kind === "Immediate").length
 
+const realWork = new Set<Promise<unknown>>()
+
+/** Holds virtual time still until the promise settles. */
+export function inRealTime(promise) {
+  const work = promise.then(ignore, ignore).then(() => realWork.delete(work))
+  realWork.add(work)
+  return promise
+}
+
+const ignore = () => {}
+
 // Effect yields through setImmediate, so time may move only when none is queued any more.
 async function untilIdle() {
-  do await new Promise((resolve) => setImmediate(resolve))
-  while (immediates() > 0)
+  do {
+    await Promise.all(realWork)
+    await new Promise((resolve) => setImmediate(resolve))
+  } while (immediates() > 0 || realWork.size > 0)
 }
 
 /** Runs `body` on a clock that starts at 0 and jumps to the next timer whenever nothing else is left to do. */
 export async function inVirtualTime(body) {
+  const { setTimeout, clearTimeout } = timers
+  const promised = timers.promises.setTimeout
   vi.useFakeTimers({ now: 0, toFake: ["setTimeout", "clearTimeout", "Date", "performance", "hrtime"] })
+  // Database drivers keep real time.
+  Object.assign(timers, { setTimeout, clearTimeout })
+  timers.promises.setTimeout = promised
   try {
     const state = { settled: false }
     const result = (async () => body())()

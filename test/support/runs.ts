@@ -2,15 +2,21 @@ import { expect } from "vitest"
 import { inVirtualTime } from "./clock.js"
 import { openLedger, trace } from "./ledger.js"
 
-/** The one place where these tests start a run, so that they can be pointed at a store. */
-export const start = async (flow, input = {}, options = {}) => flow.start(input, options)
+const onStore = process.env.TXGEN_TEST_STORE ? await import("./on-store.js") : undefined
+
+/** Whether these tests are pointed at a store. */
+export const durable = onStore !== undefined
+
+/** The one place where they start a run. */
+export const start = async (flow, input = {}, options = {}) =>
+  onStore ? onStore.start(flow, input, options) : flow.start(input, options)
 
 export const run = async (flow, input, options) => (await start(flow, input, options)).outcome
 
 /** Runs `body` in virtual time with an empty ledger, and fails if a fake refused a call. */
 export async function isolated(body) {
   const refusals = openLedger()
-  const result = await inVirtualTime(body)
+  const result = await inVirtualTime(body).finally(onStore?.closeEngines)
   expect(refusals).toEqual([])
   return result
 }

@@ -1,12 +1,12 @@
 import type { Place } from "../../plan/ids.js"
-import { ask } from "../ask.js"
+import { ask, type Topic } from "../ask.js"
 import type { Failure } from "../failure.js"
 import type { Frame } from "../frame.js"
 import { type Body, kindOf, type Op, type Values } from "../model.js"
 import { trampoline, walk } from "../walk.js"
 
 export type SpecCode =
-  | { readonly kind: "test"; readonly test: (context: Values) => unknown }
+  | { readonly kind: "test"; readonly topic: Topic; readonly test: (context: Values) => unknown }
   | { readonly kind: "not"; readonly spec: SpecCode }
   | { readonly kind: "allOf" | "anyOf"; readonly specs: readonly SpecCode[] }
 
@@ -16,6 +16,7 @@ export function decide(spec: SpecCode, frame: Frame, place: Place, done: (holds:
     return ask(
       frame,
       place,
+      spec.topic,
       () => test(frame.context),
       (answer) => done(Boolean(answer)),
       done,

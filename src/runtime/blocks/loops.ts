@@ -9,6 +9,7 @@ import type { Strand } from "../strand.js"
 import { decide, type SpecCode } from "./choice.js"
 import { sideBySide } from "./concurrent.js"
 import { absorbing, awaiting, fiberOp, walking } from "./fibers.js"
+import { Laps } from "./laps.js"
 import { isTimeToYield, pausing } from "./pauses.js"
 
 export interface LoopCode {
@@ -59,17 +60,19 @@ class Loop {
       const mark = strand.trail.length
       const ending = yield* walking(body, turn)
       if (ending instanceof Failure) {
-        const passedOn = yield* absorbing(turn, mark, ending, (error) => this.#absorbs(error))
+        const passedOn = yield* absorbing(turn, mark, ending, (error) => this.#absorbs(error, ending.at))
         if (passedOn !== undefined) return passedOn
       } else this.#keep(index, turn.gave!)
     }
     return undefined
   }
 
-  #absorbs(error: unknown): boolean {
-    const { breakOn, continueOn } = this.code
-    if (breakOn?.(error)) return (this.#broken = true)
-    return continueOn?.(error) ?? false
+  #absorbs(error: unknown, at: string): boolean {
+    const matches = (on: "breakOn" | "continueOn"): boolean => {
+      const matcher = this.code[on]
+      return matcher !== undefined && this.frame.run.recall(on, at, () => matcher(error))
+    }
+    return matches("breakOn") ? (this.#broken = true) : matches("continueOn")
   }
 
   #keep(index: number, gave: Values): void {
@@ -84,7 +87,8 @@ export function loopOp(place: Place, body: Body, code: LoopCode): Op {
   return fiberOp(
     place,
     Effect.fnUntraced(function* (frame: Frame) {
-      const loop = new Loop(place, body, code, frame, code.over(frame.context))
+      const items = frame.run.recall("over", frame.idOf(place), () => code.over(frame.context))
+      const loop = new Loop(place, body, code, frame, items)
       const strands = Math.min(code.concurrency, loop.count)
       const failure =
         strands > 1
@@ -109,17 +113,25 @@ export function repeatOp(place: Place, body: Body, { times, every, until }: Repe
   return fiberOp(
     place,
     Effect.fnUntraced(function* (frame: Frame) {
-      for (let index = 0; index < times; index++) {
+      const { recorder } = frame.run.host
+      const laps = recorder && new Laps(recorder, frame, frame.idOf(place))
+      // The frame of the pause before a turn, and of the `until` after it.
+      const between = laps === undefined ? frame : frame.child()
+      for (let index = 0; (index = laps?.skip(index) ?? index) < times; index++) {
+        if (laps !== undefined) between.lap = `[${index}]`
         if ((index > 0 && every > 0) || isTimeToYield(index)) {
-          const stopped = yield* pausing(frame, place, every)
+          const stopped = yield* pausing(between, place, every)
           if (stopped !== undefined) return stopped
         }
         const turn = frame.turn(place, index, frame.context)
+        if (laps !== undefined) turn.firstGeneration = laps.firstGeneration
         const ending = yield* walking(body, turn)
         if (ending instanceof Failure) return ending
         frame.give(turn.gave)
-        const holds = until && (yield* awaiting<boolean | Failure>((done) => decide(until, frame, place, done)))
+        between.context = frame.context
+        const holds = until && (yield* awaiting<boolean | Failure>((done) => decide(until, between, place, done)))
         if (holds) return holds === true ? undefined : holds
+        laps?.ended(index, turn.gave)
       }
       if (until === undefined) return undefined
       return frame.fail(

@@ -26,7 +26,8 @@ function pause(frame: Frame, place: Place, millis: number, done: (failure: Failu
     strand.watcher = undefined
     done(failure)
   }
-  const cancelTimer = frame.environment.after(millis, () => end(undefined))
+  const timer = { on: "pause", step: frame.idOf(place) + frame.lap } as const
+  const cancelTimer = frame.run.after(timer, frame.environment, millis, () => end(undefined))
   strand.watcher = { onStop: (stop) => end(frame.interrupted(place, stop)) }
 }
 
@@ -52,6 +53,7 @@ export function sleepOp(place: Place, lengthFor: (context: Values) => number | D
 export function waitOp(place: Place, event: string, timeout: number | undefined, into: string | undefined): Op {
   function open(frame: Frame, { payload }: Letter): Ending {
     const { run } = frame
+    run.received++
     if (run.observed) run.emit({ type: "received", step: frame.idOf(place), event, payload })
     try {
       frame.receive(place, payload, into)
@@ -79,14 +81,16 @@ export function waitOp(place: Place, event: string, timeout: number | undefined,
         next(failure)
       }
       if (timeout !== undefined) {
-        cancelTimer = environment.after(timeout, () =>
-          fail(frame.fail(place, timedOut(`"${event}" did not come within ${timeout} ms.`), true)),
-        )
+        const error = timedOut(`"${event}" did not come within ${timeout} ms.`)
+        const timer = { on: "deadline", step: frame.idOf(place), error } as const
+        cancelTimer = run.after(timer, environment, timeout, () => fail(frame.fail(place, error, true)))
       }
       strand.watcher = { onStop: (stop) => fail(frame.interrupted(place, stop)) }
-      // Through a promise, so that the run goes on in its own async context and not on the sender's stack.
-      let arrived!: (letter: Letter) => void
-      void new Promise<Letter>((resolve) => (arrived = resolve)).then((letter) => next(open(frame, letter)))
+      const goOn = (letter: Letter): void => next(open(frame, letter))
+      let arrived = goOn
+      // Through a promise, so that the run goes on in its own async context and not on the sender's stack. A recorder
+      // sees to that itself, and nothing may come between an event and what follows from it.
+      if (run.host.recorder === undefined) void new Promise<Letter>((resolve) => (arrived = resolve)).then(goOn)
       const deliver = (letter: Letter): void => {
         leave()
         arrived(letter)
@@ -105,8 +109,10 @@ export function timeoutOp(place: Place, body: Body, millis: number): Op {
       // A strand of its own, so that blocks inside cannot absorb the time-out and blocks outside can (rule 11).
       const strand = new Strand(frame.strand.trail, frame.strand.timed || millis < Infinity, frame.strand.parallel)
       const inner = frame.child(frame.context, strand)
-      const cancelTimer = frame.environment.after(millis, () =>
-        strand.halt({ kind: "timeout", error: timedOut(`The block did not finish within ${millis} ms.`) }),
+      const error = timedOut(`The block did not finish within ${millis} ms.`)
+      const timer = { on: "deadline", step: frame.idOf(place), error } as const
+      const cancelTimer = frame.run.after(timer, frame.environment, millis, () =>
+        strand.halt({ kind: "timeout", error }),
       )
       frame.strand.watcher = { onStop: (stop) => strand.halt(stop) }
       walk(body, inner, (ending) => {

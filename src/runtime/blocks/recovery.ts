@@ -25,7 +25,9 @@ export function retryOp(place: Place, body: Body, policy: Policy): Op {
         inner.insideRetry = true
         const ending = yield* trying(body, frame, inner)
         if (!(ending instanceof Failure)) return ending
-        const passedOn = yield* absorbing(frame, mark, ending, (error) => allowsRetry(policy, tries, error))
+        const passedOn = yield* absorbing(frame, mark, ending, (error) =>
+          run.recall("retry", ending.at, () => allowsRetry(policy, tries, error)),
+        )
         if (passedOn !== undefined) return passedOn
 
         const delay = delayAfter(policy, tries, frame.environment)
@@ -47,7 +49,9 @@ export function recoverOp(place: Place, body: Body, matches: Matcher, handler: B
       const mark = frame.strand.trail.length
       const ending = yield* trying(body, frame, frame.child())
       if (!(ending instanceof Failure)) return ending
-      const passedOn = yield* absorbing(frame, mark, ending, matches)
+      const passedOn = yield* absorbing(frame, mark, ending, (error) =>
+        frame.run.recall("recover", ending.at, () => matches(error)),
+      )
       return passedOn ?? (yield* trying(handler, frame, frame.child(merge(frame.context, { error: ending.error }))))
     }),
   )

@@ -1,0 +1,245 @@
+import { isDeepStrictEqual } from "node:util"
+import type * as Context from "effect/Context"
+import { InvalidInput } from "../runtime/errors.js"
+import { rejectionOf } from "../runtime/failure.js"
+import type { Handle } from "../runtime/handle.js"
+import type { EventCode } from "../runtime/mailbox.js"
+import { isValues, type Values } from "../runtime/model.js"
+import { refusalOf } from "../runtime/options.js"
+import { unwatchSignal, watchSignal } from "../runtime/signals.js"
+import { fieldsOf, ignore, tellSafely } from "../runtime/values.js"
+import type { RunEvent, RunOptions } from "../types/events.js"
+import type { Outcome } from "../types/outcome.js"
+import { decodeToCompare, type Encoded } from "./codec.js"
+import { Desk, encodeGiven } from "./desk.js"
+import { entryOf, linesOf } from "./entries.js"
+import type { Fixtures } from "./home.js"
+import { checkId } from "./ids.js"
+import { closed, type Link } from "./link.js"
+import type { Registered, Registry } from "./registry.js"
+import { type Birth, Resident } from "./resident.js"
+import type { RunSummary } from "./summary.js"
+import { Term, type TermSettings } from "./term.js"
+import { viewOf } from "./views.js"
+import { Watchers } from "./watchers.js"
+
+export interface EngineSettings extends TermSettings, Pick<Fixtures, "onEnd"> {
+  readonly registry: Registry
+  readonly context: Context.Context<never>
+  readonly onEvent: RunOptions["onEvent"]
+  /** Releases the engine's layer. */
+  readonly release: () => Promise<void>
+}
+
+type SendOptions = { readonly id?: string | undefined }
+
+/** The outcome of a run that ended in this process, with its errors as they were thrown. */
+interface Kept {
+  outcome?: Outcome<Values>
+}
+
+/** Rule 28: an id is started again only with the same flow and equal input. */
+function checkRepeat(id: string, flow: Registered, input: string, stored: { flow: string; first: string }): void {
+  const before = (entryOf(stored.first) as { readonly value: Encoded }).value
+  if (stored.flow !== flow.flow) throw new InvalidInput(`Run "${id}" exists, and is of the flow "${stored.flow}".`)
+  if (!isDeepStrictEqual(decodeToCompare(before) ?? {}, decodeToCompare(input) ?? {})) {
+    throw new InvalidInput(`Run "${id}" exists, and has another input.`)
+  }
+}
+
+/** An engine as JavaScript sees it. Its types are in `types.ts`. */
+export class EngineValue {
+  readonly #fixtures: Fixtures
+  readonly #desk: Desk
+  readonly #watchers: Watchers
+  readonly #settings: EngineSettings
+  readonly #listeners = new Map<string, RunOptions["onEvent"]>()
+  #term!: Term
+  /** Set while the engine has no lease. */
+  #joining: Promise<void> | undefined = undefined
+  #closing: Promise<void> | undefined = undefined
+
+  private constructor(link: Link, settings: EngineSettings) {
+    const { registry, context, onEnd, onEvent } = (this.#settings = settings)
+    const desk = (this.#desk = new Desk(link, {
+      engines: async () => this.#term.lease.engines,
+      awaited: (run, event) => registry.find(run)?.program.events.get(event),
+      mailed: (run) => this.#resident(run)?.checkMail() ?? Promise.resolve(void this.#term.claim()),
+    }))
+    const watchers = (this.#watchers = new Watchers(link, {
+      isHere: (run) => this.#resident(run) !== undefined,
+      look: (run, paused) => {
+        const resident = this.#resident(run)
+        if (resident !== undefined) return resident.view
+        return desk.read(run).then((stored) => viewOf(stored, paused, registry.find(stored), context))
+      },
+    }))
+    const hasListener = (run: string): boolean => onEvent !== undefined || this.#listeners.has(run)
+    const tell = (event: RunEvent): void => {
+      tellSafely(onEvent, event)
+      tellSafely(this.#listeners.get(event.runId), event)
+    }
+    this.#fixtures = { context, link, desk, registry, watchers, onEnd, hasListener, tell }
+  }
+
+  static async open(link: Link, settings: EngineSettings): Promise<EngineValue> {
+    const engine = new EngineValue(link, settings)
+    await engine.#join()
+    return engine
+  }
+
+  #join(): Promise<void> {
+    this.#term = new Term(this.#fixtures, this.#settings, () => {
+      this.#fixtures.link.warn("txgen lost its lease, and its runs go on wherever they are taken up", undefined)
+      if (this.#closing === undefined) this.#join().catch(ignore)
+    })
+    const joining: Promise<void> = this.#term.begin().finally(() => {
+      if (this.#joining === joining) this.#joining = undefined
+    })
+    return (this.#joining = joining)
+  }
+
+  #resident(id: string): Resident | undefined {
+    const resident = this.#term.residents.get(id)
+    return resident?.isBorn && !resident.leaving ? resident : undefined
+  }
+
+  #open(): Desk {
+    if (this.#closing !== undefined) throw closed()
+    return this.#desk
+  }
+
+  async start(flow: unknown, input?: unknown, options?: RunOptions): Promise<Handle> {
+    const registered = this.#settings.registry.of(flow)
+    const refusal = options === undefined ? undefined : refusalOf(registered.flow, options)
+    if (refusal !== undefined) throw refusal
+    const { id = crypto.randomUUID(), signal, onEvent } = options ?? {}
+    if (options?.id !== undefined) checkId(id, "run")
+    const text = encodeGiven(`The input of flow "${registered.flow}"`, isValues(input) ? fieldsOf(input) : input)
+    const kept: Kept = {}
+    const listens = onEvent !== undefined && !this.#listeners.has(id)
+    if (listens) this.#listeners.set(id, onEvent)
+    try {
+      let birth: Birth = "lost"
+      while (birth === "lost") {
+        if (this.#joining !== undefined) await this.#joining
+        birth = await this.#create(id, registered, text, kept, signal)
+      }
+      if (birth !== "stored") checkRepeat(id, registered, text, { flow: birth.flow, first: linesOf(birth.pages)[0]! })
+    } catch (error) {
+      if (listens) this.#listeners.delete(id)
+      throw error
+    }
+    const handle = this.#handle(id, kept)
+    if (listens || signal !== undefined) this.#accompany(handle, listens, signal)
+    return handle
+  }
+
+  #create(id: string, flow: Registered, input: string, kept: Kept, signal: AbortSignal | undefined): Promise<Birth> {
+    const desk = this.#open()
+    const term = this.#term
+    const before = term.residents.get(id)
+    if (before?.isBorn) return desk.read(id)
+    return new Promise((done) => {
+      if (before !== undefined) return before.whenBorn(() => done("lost"))
+      const resident = new Resident(term, id, flow)
+      term.residents.set(id, resident)
+      resident.onOutcome = (outcome) => (kept.outcome = outcome)
+      resident.begin(input, done)
+      if (signal?.aborted) void resident.cancel(signal.reason)
+    })
+  }
+
+  /** Keeps a run's listener and signal until it ends. */
+  #accompany({ id, outcome }: Handle, listens: boolean, signal: AbortSignal | undefined): void {
+    const run = { cancel: (reason: unknown): unknown => this.#cancel(id, reason).catch(ignore) }
+    if (signal?.aborted) run.cancel(signal.reason)
+    else if (signal !== undefined) watchSignal(signal, run)
+    const part = (): void => {
+      if (listens) this.#listeners.delete(id)
+      if (signal !== undefined) unwatchSignal(signal, run)
+    }
+    outcome.then(part, part)
+  }
+
+  #handle(id: string, kept: Kept = {}): Handle {
+    const watchers = this.#watchers
+    let outcome: Promise<Outcome<Values>> | undefined
+    return {
+      id,
+      // Only when it is asked for, so that a run which nobody awaits costs nothing.
+      get outcome() {
+        if (outcome !== undefined) return outcome
+        outcome = kept.outcome ? Promise.resolve(kept.outcome) : (watchers.watch(id, false) as Promise<Outcome<Values>>)
+        outcome.catch(ignore)
+        return outcome
+      },
+      untilPaused: async () => {
+        await this.#desk.sending.get(id)
+        await this.#resident(id)?.checkMail()
+        return kept.outcome ?? watchers.watch(id, true)
+      },
+      send: (event, payload, options) => this.send(id, event, payload, options),
+      cancel: () => this.cancel(id),
+    }
+  }
+
+  async safeRun(flow: unknown, input?: unknown, options?: RunOptions): Promise<Outcome<Values>> {
+    return (await this.start(flow, input, options)).outcome
+  }
+
+  async run(flow: unknown, input?: unknown, options?: RunOptions): Promise<Values> {
+    const outcome = await (await this.start(flow, input, options)).outcome
+    if (outcome.status === "committed") return outcome.context
+    const { flow: name, pivot } = this.#settings.registry.of(flow)
+    const atPivot =
+      outcome.status === "stuck" && outcome.unresolved.some((left) => left.step === pivot && left.reason === "inDoubt")
+    throw rejectionOf(name, outcome, atPivot)
+  }
+
+  async get(id: string): Promise<Handle | undefined> {
+    return (await this.#open().find(id)) && this.#handle(id)
+  }
+
+  async send(id: string, event: EventCode, payload?: unknown, options?: SendOptions): Promise<void> {
+    await this.#open().send(id, event, payload, options?.id)
+  }
+
+  cancel(id: string): Promise<boolean> {
+    return this.#cancel(id, undefined)
+  }
+
+  async #cancel(id: string, reason: unknown): Promise<boolean> {
+    this.#open()
+    return (await this.#resident(id)?.cancel(reason)) ?? this.#open().cancel(id, reason)
+  }
+
+  async retry(id: string): Promise<Handle> {
+    await this.#open().retry(id)
+    return this.#handle(id)
+  }
+
+  async resolve(id: string, step: string, options: unknown): Promise<Handle> {
+    await this.#open().resolve(id, step, options)
+    return this.#handle(id)
+  }
+
+  async list(options?: unknown): Promise<RunSummary[]> {
+    return this.#open().list(options)
+  }
+
+  async prune(options: unknown): Promise<number> {
+    return this.#open().prune(options)
+  }
+
+  close(): Promise<void> {
+    return (this.#closing ??= this.#close())
+  }
+
+  async #close(): Promise<void> {
+    await this.#term.close(() => this.#desk.sending.size > 0)
+    this.#watchers.close()
+    await this.#fixtures.link.close().catch(ignore)
+    await this.#settings.release()
+  }
+}

@@ -1,0 +1,42 @@
+import type * as Context from "effect/Context"
+import type { Values } from "../runtime/model.js"
+import type { RunEvent } from "../types/events.js"
+import type { Outcome } from "../types/outcome.js"
+import type { Desk } from "./desk.js"
+import type { Link } from "./link.js"
+import type { Registry } from "./registry.js"
+import type { Resident } from "./resident.js"
+import type { Probation, Slots } from "./slots.js"
+import type { RunRef } from "./types.js"
+import type { Watchers } from "./watchers.js"
+import type { Writer } from "./writer.js"
+
+/** The parts of an engine that outlast its lease. */
+export interface Fixtures {
+  readonly context: Context.Context<never>
+  readonly link: Link
+  readonly desk: Desk
+  readonly registry: Registry
+  readonly watchers: Watchers
+  readonly onEnd: ((run: RunRef, outcome: Outcome<Values>) => unknown) | undefined
+  readonly hasListener: (run: string) => boolean
+  readonly tell: (event: RunEvent) => void
+}
+
+/** What a resident needs of its engine. */
+export interface Home extends Fixtures {
+  readonly closing: boolean
+  readonly writer: Writer
+  readonly slots: Slots
+  readonly probation: Probation
+  /** Gives whether the run holds all its keys. If not, it is nudged when it may. */
+  lock(run: string, keys: readonly string[]): Promise<boolean>
+  unlock(run: string, keys: readonly string[]): Promise<void>
+  /** Calls `next` once the resident has left. */
+  afterwards(resident: Resident, next: () => void): void
+  busy(resident: Resident): void
+  idle(resident: Resident): void
+  /** It does nothing more, though its last page may be on its way. */
+  quit(resident: Resident): void
+  left(resident: Resident): void
+}

@@ -1,0 +1,81 @@
+// Real timers, so that a user's test with fake ones does not stop the engine.
+import { setTimeout as sleep } from "node:timers/promises"
+import { Closed } from "../runtime/errors.js"
+import type { StoreConnection } from "./store.js"
+
+const FIRST_DELAY = 5
+const MAX_DELAY = 500
+/** A store that is only busy for a moment is not worth a warning. */
+const QUIET_FOR = 2_000
+const BETWEEN_WARNINGS = 30_000
+
+export type Warn = (message: string, cause: unknown) => void
+
+export const closed = (): Closed => new Closed("The engine is closed.")
+
+/** An open store, whose calls are tried until they work (rule 31). */
+export class Link {
+  /** For how many milliseconds a call is tried. */
+  patience = Infinity
+  #warnedAt = -Infinity
+  #isCut = false
+
+  constructor(
+    readonly store: StoreConnection,
+    readonly warn: Warn,
+  ) {}
+
+  /** Rejects only once patience has run out, or with `Closed`. */
+  async persist<A>(call: (store: StoreConnection) => Promise<A>): Promise<A> {
+    let failedFor = 0
+    for (let delay = FIRST_DELAY; !this.#isCut; delay = Math.min(delay * 2, MAX_DELAY)) {
+      const began = uptime()
+      try {
+        return await call(this.store)
+      } catch (error) {
+        if (this.#isCut) break
+        if (failedFor >= this.patience) throw error
+        if (failedFor >= QUIET_FOR) this.#complain(error)
+      }
+      await sleep(delay * (0.5 + Math.random() / 2))
+      failedFor += uptime() - began
+    }
+    throw closed()
+  }
+
+  #complain(error: unknown): void {
+    if (uptime() - this.#warnedAt < BETWEEN_WARNINGS) return
+    this.#warnedAt = uptime()
+    this.warn("txgen cannot use its store. Runs are paused until it can", error)
+  }
+
+  close(): Promise<void> {
+    this.#isCut = true
+    return this.store.close()
+  }
+}
+
+/** Milliseconds on a clock that neither jumps nor is faked. */
+export const uptime = (): number => process.uptime() * 1000
+
+/** Turns calls for one item into calls for many. An item waits only for the call before it. */
+export function batched<Item, Answer>(
+  limit: number,
+  call: (items: Item[]) => Promise<Answer>,
+): (item: Item) => Promise<Answer> {
+  let open: { readonly items: Item[]; readonly answer: Promise<Answer> } | undefined
+  let last: Promise<unknown> = Promise.resolve()
+  return (item) => {
+    if (open === undefined || open.items.length >= limit) {
+      const items: Item[] = []
+      const start = (): Promise<Answer> => {
+        if (open?.items === items) open = undefined
+        return call(items)
+      }
+      open = { items, answer: last.then(start, start) }
+      last = open.answer
+    }
+    open.items.push(item)
+    return open.answer
+  }
+}

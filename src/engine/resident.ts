@@ -1,0 +1,440 @@
+import { InvalidInput } from "../runtime/errors.js"
+import type { Values } from "../runtime/model.js"
+import type { Fold } from "../runtime/recorder.js"
+import type { LogEntry, RunEvent } from "../types/events.js"
+import type { Outcome, Waiting } from "../types/outcome.js"
+import { encodeError } from "./codec.js"
+import { type Ended, endingOf, type Entry, entryOf, type Fact, isRemedy, linesOf, type Message } from "./entries.js"
+import { History } from "./history.js"
+import type { Home } from "./home.js"
+import { Inbox, open } from "./inbox.js"
+import { encodeOutcome, heldOutcome, outcomeOf, stepsOf } from "./outcomes.js"
+import type { Registered } from "./registry.js"
+import { refusalOfRemedy } from "./remedies.js"
+import { RunLog } from "./run-log.js"
+import type { Mail, RunState, StoredRun, Write } from "./store.js"
+import { isFinal, noteOfFailure, type RunNote } from "./summary.js"
+import type { Keeper } from "./tape/keeper.js"
+import { replay } from "./tape/replay.js"
+import { Tape } from "./tape/tape.js"
+
+/** When something that is no fault of the run, such as a layer or `onEnd`, is tried again. */
+const TRY_AGAIN_AFTER = 5_000
+
+const RUNNING = { status: "running", note: "{}" } as const
+
+/** How a start went: it is stored, its id has another run, or the engine has lost its lease. */
+export type Birth = "stored" | "lost" | StoredRun
+
+/** One run, while this engine owns it. */
+export class Resident implements Keeper {
+  readonly log: RunLog
+  flow!: Registered
+  /** Its latest outcome, once that is stored. */
+  outcome: Outcome<Values> | undefined = undefined
+  /** Given up or dropped. Nothing more is done for it here. */
+  leaving = false
+  onOutcome: ((outcome: Outcome<Values>) => void) | undefined = undefined
+  /** Missing while it is stuck, or waits to get its keys back. */
+  #tape: Tape | undefined = undefined
+  #ending: Ended | undefined = undefined
+  #note: RunNote | undefined = undefined
+  #inbox: Inbox | undefined = undefined
+  #keys: readonly string[] | undefined = undefined
+  #holdsKeys = false
+  #grant: (() => void) | undefined = undefined
+  /** What needs the store, one thing after another. */
+  #chores: Promise<void> | undefined = undefined
+  #choresLeft = 0
+  #wrapping = false
+  #tryAgainAt: number | undefined = undefined
+  /** Set until the first page is stored. Listeners hear nothing of a start that turns out to be a repeat. */
+  #unborn: { readonly events: RunEvent[]; done: (birth: Birth) => void } | undefined = undefined
+  #dropped = false
+
+  constructor(
+    private readonly home: Home,
+    readonly id: string,
+    flow?: Registered,
+  ) {
+    this.log = new RunLog(
+      this,
+      flow && { flow: flow.flow, version: flow.version, plan: flow.plan, createdAt: Date.now() },
+    )
+    if (flow !== undefined) this.flow = flow
+  }
+
+  get isBorn(): boolean {
+    return this.#unborn === undefined
+  }
+
+  get full(): boolean {
+    return this.log.full
+  }
+
+  /** Whether closing the engine now would cut something short. */
+  get isUnfinished(): boolean {
+    return this.#tape?.calls.working === true || this.#wrapping || !this.log.isStored || !this.isBorn
+  }
+
+  get nextDue(): number {
+    return this.#tape?.timers.nextDue ?? Infinity
+  }
+
+  begin(input: string, done: (birth: Birth) => void): void {
+    this.#unborn = { events: [], done }
+    const begun = { type: "begun", nonce: crypto.randomUUID(), value: input } as const
+    this.log.append(begun)
+    this.#tape = this.#tapeOf([begun as Entry])
+    this.#tape.startLive()
+  }
+
+  /** Calls `then` once its first page is stored, or it is dropped. */
+  whenBorn(then: () => void): void {
+    const unborn = this.#unborn!
+    const { done } = unborn
+    unborn.done = (birth) => {
+      done(birth)
+      then()
+    }
+  }
+
+  load(): Promise<void> {
+    return this.#chore(async () => {
+      const stored = await this.home.desk.read(this.id)
+      if (this.leaving) return
+      this.flow = this.home.registry.find(stored)!
+      this.log.restore(linesOf(stored.pages), stored.nextPage, stored)
+      const entries = this.log.lines.map(entryOf)
+      const inbox = (this.#inbox = new Inbox(entries))
+      this.#keys = entries.find((entry) => entry.type === "keys")?.keys
+      this.#ending = endingOf(entries)
+      if (this.#ending !== undefined || stored.status === "retrying") this.#note = JSON.parse(stored.note) as RunNote
+      if (this.#ending === undefined) {
+        const cancels = stored.mail.filter((mail) => !inbox.has(mail)).map((mail) => open(mail)[0])
+        await this.#play(
+          entries,
+          cancels.filter((message) => message.type === "cancelled"),
+        )
+      } else {
+        this.outcome = outcomeOf(this.#ending, this.flow.classes)
+        const last = entries.findLast(({ type }) => type === "ended" || type === "wrappedUp")
+        if (last?.type === "ended") this.#wrapUp(this.outcome, await this.#giveUpKeys())
+      }
+      await this.#read(stored.mail)
+    })
+  }
+
+  #tapeOf(entries: readonly Entry[]): Tape {
+    const { home, id } = this
+    const { program, classes } = this.flow
+    return new Tape(this, new History(entries), {
+      program,
+      classes,
+      id,
+      context: home.context,
+      onEvent: home.hasListener(id) ? (event) => this.#unborn?.events.push(event) ?? home.tell(event) : undefined,
+      observe: (entry) => this.#observe(entry),
+      untilKeys: () => new Promise((grant) => (this.#holdsKeys ? grant() : (this.#grant = grant))),
+    })
+  }
+
+  async #play(entries: readonly Entry[], first: readonly Message[]): Promise<void> {
+    // Its specs may read what the keys protect, so a run that once had them is not played without them.
+    const hadKeys = entries.some((entry) => entry.type === "decided" && entry.on === "keys")
+    if (hadKeys && !(await this.#takeKeys())) return
+    const tape = this.#tapeOf(entries)
+    const unresolved = await replay(tape).catch((error: unknown) => this.#putOff(error))
+    if (this.leaving || unresolved?.length !== 0) tape.stop()
+    if (this.leaving || unresolved === undefined) return
+    if (unresolved.length > 0) {
+      const outcome = heldOutcome(stepsOf(entries, this.flow.classes), unresolved)
+      return this.ended({ type: "ended", status: "stuck", way: "held", value: encodeOutcome(outcome) }, outcome)
+    }
+    this.#tape = tape
+    tape.goLive(first)
+    if (this.home.closing) this.windDown()
+    await this.#takeKeys()
+  }
+
+  #putOff(error: unknown): undefined {
+    if (this.#dropped) return
+    this.home.link.warn(`txgen cannot go on with run "${this.id}" now, and will try again`, error)
+    this.#tryAgainAt = Date.now() + TRY_AGAIN_AFTER
+  }
+
+  #chore(work: () => Promise<unknown>): Promise<void> {
+    this.#choresLeft++
+    this.home.busy(this)
+    const attempt = async (): Promise<void> => {
+      try {
+        if (!this.leaving) await work()
+      } catch (error) {
+        this.#putOff(error)
+      }
+      if (--this.#choresLeft === 0) this.#chores = undefined
+      this.turned()
+    }
+    return (this.#chores = (this.#chores ?? Promise.resolve()).then(attempt))
+  }
+
+  /** Gives whether it holds its keys, if it has any. */
+  async #takeKeys(): Promise<boolean> {
+    if (this.#keys === undefined || this.#holdsKeys) return true
+    if (this.#ending !== undefined || !(await this.home.lock(this.id, this.#keys)) || this.#ending !== undefined)
+      return false
+    this.#holdsKeys = true
+    this.#grant?.()
+    this.advance()
+    return true
+  }
+
+  async #giveUpKeys(): Promise<undefined> {
+    if (this.#keys !== undefined) await this.home.unlock(this.id, this.#keys)
+  }
+
+  async #tryKeys(): Promise<void> {
+    if (this.#tape !== undefined) await this.#takeKeys()
+    else if (this.#ending === undefined) await this.#play(this.log.lines.map(entryOf), [])
+  }
+
+  /** It may now head its queues. */
+  nudge(): Promise<void> {
+    return this.#chore(() => this.#tryKeys())
+  }
+
+  checkMail(): Promise<void> {
+    return this.#chore(() => this.#fetchMail())
+  }
+
+  /** As `checkMail`, for a caller who will say so again. */
+  noticeMail(): void {
+    if (this.#choresLeft === 0) void this.checkMail()
+  }
+
+  async #fetchMail(): Promise<void> {
+    await this.#read(await this.home.desk.mailOf(this.id))
+  }
+
+  async #read(all: readonly Mail[]): Promise<void> {
+    const inbox = (this.#inbox ??= new Inbox([]))
+    for (const mail of all) {
+      if (this.leaving || this.home.closing) return
+      const [message, at] = open(mail)
+      // Left for later, while a straggler is being undone.
+      if (isRemedy(message) && this.#ending !== undefined && this.#tape?.calls.working) continue
+      const isNew = !inbox.has(mail)
+      const checked = isNew ? await this.#check(message) : undefined
+      if (this.leaving) return
+      inbox.add(mail)
+      this.log.take(mail.id)
+      if (checked instanceof InvalidInput) this.append({ type: "refused", mail: mail.id, value: encodeError(checked) })
+      else if (checked !== undefined) await this.#receive(checked, at)
+    }
+  }
+
+  async #check(message: Message | { readonly type: "nudge" }): Promise<Message | InvalidInput | undefined> {
+    if (message.type === "nudge") return this.#tryKeys().then(() => undefined)
+    if (message.type === "cancelled") return this.#ending === undefined ? message : undefined
+    if (message.type !== "event") return refusalOfRemedy(this.id, this.#ending, message) ?? message
+    const awaited = this.#tape?.run.mailbox.expected(message.name) ?? this.flow.program.events.get(message.name)
+    return this.#inbox!.check(message, awaited)
+  }
+
+  async #receive(message: Message, at: number): Promise<void> {
+    if (this.#ending !== undefined && isFinal(this.#ending.status)) return
+    const goesOn = isRemedy(message)
+    // To go forward from a failure, the run is played again without it.
+    if (goesOn && this.#ending?.way !== "back") this.#stopTape()
+    if (this.#tape === undefined) this.append(message)
+    else this.#tape.receive(message, at)
+    if (goesOn) await this.#tryKeys()
+  }
+
+  #stopTape(): void {
+    this.#tape?.stop()
+    this.#tape = undefined
+  }
+
+  /** Gives nothing if the run is not being played here, or is lost before the answer is stored. */
+  cancel(reason: unknown): Promise<boolean | undefined> | undefined {
+    const tape = this.#tape
+    return (
+      tape &&
+      new Promise((resolve) => {
+        this.home.afterwards(this, () => resolve(undefined))
+        tape.cancel(reason, resolve)
+      })
+    )
+  }
+
+  append(fact: Fact): void {
+    this.log.append(fact)
+    if (fact.type === "keys") {
+      this.#keys = fact.keys
+      this.log.whenStored(() => void this.nudge())
+    } else if (isRemedy(fact)) this.#ending = this.outcome = this.#note = undefined
+  }
+
+  forget(fold: Fold): void {
+    this.log.forget(fold)
+  }
+
+  whenStored(proceed: () => void): void {
+    this.log.whenStored(proceed)
+  }
+
+  mayCall(crashes: number): boolean {
+    const { closing, slots, probation } = this.home
+    // A straggler is undone after its run got stuck, and gave up its keys.
+    if (closing || (this.#keys !== undefined && !this.#holdsKeys && this.#ending === undefined)) return false
+    return (crashes === 0 || probation.enter(this, crashes)) && slots.take(this)
+  }
+
+  advance(): void {
+    this.#tape?.advance()
+  }
+
+  beforeDeadline(proceed: () => void): void {
+    const check = (): void => void this.#chore(() => this.#fetchMail().then(proceed))
+    void Promise.resolve(this.home.desk.sending.get(this.id)).then(() => this.log.whenStored(check))
+  }
+
+  #observe(entry: LogEntry): void {
+    if (entry.type === "retrying" && entry.phase === "run" && this.#tape?.run.pivot === "done") {
+      this.#note = { ...noteOfFailure(entry.step, entry.error), attempt: entry.attempt }
+    } else if (entry.type === "done" && this.#ending === undefined) this.#note = undefined
+  }
+
+  ended(fact: Ended, outcome: Outcome<Values>): void {
+    this.log.append(fact)
+    this.#ending = fact
+    this.#holdsKeys = false
+    this.#note = outcome.status === "committed" ? undefined : noteOfFailure(outcome.failedAt, outcome.error)
+    const hasLooseEnds = this.#keys !== undefined || this.home.onEnd !== undefined
+    this.#wrapping ||= hasLooseEnds
+    this.log.whenStored(() => {
+      if (this.#ending === fact) this.outcome = outcome
+      if (hasLooseEnds) this.#wrapUp(outcome, this.#keys && this.#chore(async () => this.#ending && this.#giveUpKeys()))
+      this.onOutcome?.(outcome)
+      this.onOutcome = undefined
+      this.home.watchers.announce(this.id, outcome)
+    })
+  }
+
+  /** The run stays owned until this is done, so that whoever takes over after a crash does it again. */
+  #wrapUp(outcome: Outcome<Values>, unlocked: Promise<void> | undefined): void {
+    const { home, id } = this
+    const { flow, version } = this.flow
+    const ending = this.#ending
+    this.#wrapping = true
+    const notify = async (): Promise<unknown> => home.onEnd?.({ id, flow, ...(version !== "" && { version }) }, outcome)
+    void Promise.allSettled([notify(), unlocked]).then(([notified]) => {
+      if (notified.status === "rejected") this.#putOff(notified.reason)
+      else if (!this.leaving && this.#ending === ending) this.log.append({ type: "wrappedUp" })
+      if (this.#ending === ending || this.#ending === undefined) this.#wrapping = false
+      this.turned()
+    })
+  }
+
+  /** What `untilPaused` gives, or `outcome` if it is one. */
+  get view(): Outcome<Values> | Waiting<Values> | undefined {
+    if (this.#choresLeft > 0 || !this.log.isStored) return undefined
+    return this.outcome ?? this.#tape?.run.waiting
+  }
+
+  state(): Pick<RunState, "status" | "note"> {
+    const tape = this.#tape
+    const note = this.#note === undefined ? "{}" : JSON.stringify(this.#note)
+    if (this.#ending !== undefined) return { status: this.#ending.status, note }
+    if (this.#note !== undefined) return { status: "retrying", note }
+    const queued = (this.#keys !== undefined && !this.#holdsKeys) || undefined
+    const isActive = !queued && (tape === undefined || tape.busy || tape.calls.waiting.size > 0)
+    const rollingBack = tape?.run.rollingBack || undefined
+    if (isActive && !rollingBack) return RUNNING
+    const waitingFor = tape?.run.waiting?.waitingFor
+    return {
+      status: isActive ? "running" : "waiting",
+      note: JSON.stringify({ waitingFor, queued, rollingBack } satisfies RunNote),
+    }
+  }
+
+  turned(): void {
+    const { home } = this
+    const tape = this.#tape
+    if (this.leaving) return
+    if (!tape?.calls.working) home.slots.release(this)
+    if (!tape?.calls.repeating) home.probation.leave(this)
+    if (home.watchers.has(this.id)) this.log.whenStored(() => home.watchers.announce(this.id, this.view))
+    const isOver = this.#ending !== undefined && isFinal(this.#ending.status)
+    const isPlaying = tape !== undefined && (tape.busy || (this.#holdsKeys && tape.decisions.asking))
+    if (this.#choresLeft > 0 || this.#wrapping || (isPlaying && !isOver)) home.busy(this)
+    else if (isOver || this.#tryAgainAt !== undefined || (this.#ending !== undefined && !tape?.calls.waiting.size))
+      this.leave()
+    else {
+      this.log.refresh()
+      home.idle(this)
+    }
+  }
+
+  /** Gives the run back to the store, until it has something to do. */
+  leave(): void {
+    const tape = this.#tape
+    const isQueued = this.#keys !== undefined && !this.#holdsKeys
+    const hasWork = this.#ending === undefined && !isQueued && tape !== undefined && tape.calls.waiting.size > 0
+    const due = this.#ending === undefined ? Math.ceil(this.nextDue) : Infinity
+    this.log.release(
+      hasWork ? Date.now() : Math.min(this.#tryAgainAt ?? Infinity, due > Number.MAX_SAFE_INTEGER ? Infinity : due),
+    )
+    this.#quit()
+    this.log.whenStored(() => this.home.left(this))
+  }
+
+  #quit(): void {
+    this.leaving = true
+    this.#tape?.stop()
+    this.home.quit(this)
+  }
+
+  windDown(): void {
+    this.#tape?.timers.disarm(false)
+  }
+
+  /** Forgets the run with no word to the store. */
+  drop(birth: Birth = "lost"): void {
+    this.#dropped = true
+    this.#quit()
+    this.home.left(this)
+    this.#unborn?.done(birth)
+    this.#unborn = undefined
+  }
+
+  wantWrite(): void {
+    this.home.writer.want(this)
+  }
+
+  nextWrite(now: number): Write | undefined {
+    return this.#dropped ? undefined : this.log.nextWrite(now)
+  }
+
+  written({ page }: Write, refused: boolean): void {
+    if (this.#dropped) return
+    if (!refused) return this.#stored()
+    if (page > 0) return this.drop()
+    // It is our own first page if only the answer to it was lost.
+    const compare = (stored: StoredRun): void =>
+      linesOf(stored.pages)[0] === this.log.lines[0] ? this.#stored() : this.drop(stored)
+    this.home.desk.read(this.id).then(compare, () => this.drop())
+  }
+
+  #stored(): void {
+    if (this.#dropped) return
+    const unborn = this.#unborn
+    this.#unborn = undefined
+    for (const event of unborn?.events ?? []) this.home.tell(event)
+    this.log.stored()
+    // Runs that are started one after another must join their queues in that order (rule 16).
+    if (this.#chores === undefined) unborn?.done("stored")
+    else if (unborn !== undefined) void this.#chores.then(() => unborn.done("stored"))
+  }
+}

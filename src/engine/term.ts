@@ -1,0 +1,220 @@
+import { setTimeout as sleep } from "node:timers/promises"
+import { ignore } from "../runtime/values.js"
+import type { Fixtures, Home } from "./home.js"
+import { Lease } from "./lease.js"
+import { batched, uptime } from "./link.js"
+import { Resident } from "./resident.js"
+import { Probation, Slots } from "./slots.js"
+import type { KeyClaim, StoreConnection } from "./store.js"
+import { Writer } from "./writer.js"
+
+/** For how long, and how many, runs with nothing to do stay in memory. A long log is dear to replay, and stays longer. */
+const LINGER = 1_000
+const LINGER_FOR_EACH_ENTRY = 10
+const MAX_IDLE = 1_000
+/** How many runs wait in memory for a slot. More wait in the store, where any engine can take them. */
+const MAX_QUEUED = 1_000
+const CLAIMED_AT_ONCE = 500
+const LOCKED_AT_ONCE = 500
+
+export interface TermSettings {
+  readonly lanes: number
+  readonly concurrency: number
+  readonly lease: number
+}
+
+/** An engine for as long as it keeps one lease. If that is lost, so are all its runs, and a new term begins. */
+export class Term implements Home {
+  declare readonly context: Fixtures["context"]
+  declare readonly link: Fixtures["link"]
+  declare readonly desk: Fixtures["desk"]
+  declare readonly registry: Fixtures["registry"]
+  declare readonly watchers: Fixtures["watchers"]
+  declare readonly onEnd: Fixtures["onEnd"]
+  declare readonly hasListener: Fixtures["hasListener"]
+  declare readonly tell: Fixtures["tell"]
+  readonly residents = new Map<string, Resident>()
+  readonly lease: Lease
+  readonly writer: Writer
+  readonly slots: Slots
+  readonly probation = new Probation()
+  closing = false
+  /** By when each became idle, oldest first. */
+  readonly #idle = new Map<Resident, number>()
+  /** Those who wait for a resident to have left. */
+  readonly #successors = new Map<Resident, (() => void)[]>()
+  readonly #lock: (claim: KeyClaim) => Promise<ReadonlySet<string>>
+  readonly #unlock: (claim: KeyClaim) => Promise<unknown>
+  #loading = 0
+  /** The store may have more runs that are due than there was room for. */
+  #hasBacklog = false
+  #claiming: Promise<void> | undefined = undefined
+  #claimsAgain = false
+
+  constructor(fixtures: Fixtures, settings: TermSettings, onLost: () => void) {
+    Object.assign(this, fixtures)
+    this.lease = new Lease(this.link, this.registry.all, settings.lease, {
+      tick: () => this.#tick(),
+      lost: () => {
+        this.#dropAll()
+        onLost()
+      },
+    })
+    this.slots = new Slots(settings.concurrency)
+    this.writer = new Writer(settings.lanes, (writes) =>
+      this.lease.fenced((store, engine) => store.write(engine, writes)).catch(() => undefined),
+    )
+    this.#lock = batched(
+      LOCKED_AT_ONCE,
+      async (claims: KeyClaim[]) => new Set(await this.lease.fenced((store, engine) => store.lock(engine, claims))),
+    )
+    this.#unlock = batched(LOCKED_AT_ONCE, async (claims: KeyClaim[]) => {
+      const heads = await this.lease.fenced((store, engine) => store.unlock(engine, claims))
+      await Promise.all(heads.map((head) => this.#nudge(head)))
+    })
+  }
+
+  async begin(): Promise<void> {
+    await this.lease.take()
+    await this.claim()
+  }
+
+  /** A resident here stays owned until it has looked, and whoever loads it after a crash looks too. */
+  async #nudge(id: string): Promise<void> {
+    const resident = this.residents.get(id)
+    if (resident?.isBorn && !resident.leaving) return void resident.nudge()
+    await this.desk.post(id, { type: "nudge" })
+    void this.claim()
+  }
+
+  async lock(run: string, keys: readonly string[]): Promise<boolean> {
+    return (await this.#lock({ run, keys })).has(run)
+  }
+
+  async unlock(run: string, keys: readonly string[]): Promise<void> {
+    await this.#unlock({ run, keys })
+  }
+
+  #tick(): void {
+    const now = uptime()
+    for (const [resident, since] of this.#idle) {
+      const linger = LINGER + resident.log.lines.length * LINGER_FOR_EACH_ENTRY
+      if (now - since > linger && resident.nextDue - Date.now() > linger) resident.leave()
+    }
+    void this.claim()
+    this.watchers.poll(this.lease.engines.length > 1)
+  }
+
+  get #room(): number {
+    return Math.min(
+      2 * this.slots.limit - this.slots.wanted - this.probation.queue.size / 2 - this.#loading,
+      CLAIMED_AT_ONCE,
+    )
+  }
+
+  /** Takes on the runs that are due or have mail. Calls that come meanwhile share one more round. */
+  claim(): Promise<void> {
+    this.#claimsAgain = true
+    const rounds = async (): Promise<void> => {
+      while (this.#claimsAgain && !this.closing) {
+        this.#claimsAgain = false
+        await this.#claimOnce().catch(ignore)
+      }
+    }
+    return (this.#claiming ??= rounds().finally(() => (this.#claiming = undefined)))
+  }
+
+  async #claimOnce(): Promise<void> {
+    const room = Math.floor(this.#room)
+    let mayOwnStrays = false
+    const claim = async (store: StoreConnection): ReturnType<StoreConnection["claim"]> => {
+      // A claim whose answer was lost has made runs ours that we do not know of.
+      const owned = mayOwnStrays ? await store.list({ owner: this.lease.record.id, limit: 2 ** 30 }) : []
+      mayOwnStrays = true
+      // With no room, only mail: a cancellation must not wait for a slot.
+      const answer = await store.claim(this.lease.record, room > 0 ? Date.now() : -1, room > 0 ? room : CLAIMED_AT_ONCE)
+      const strays = owned.map(({ id }) => id).filter((id) => !this.residents.has(id))
+      return answer && { ...answer, claimed: [...answer.claimed, ...strays] }
+    }
+    const { claimed, mailed } = await this.lease.fenced(claim)
+    if (room > 0) this.#hasBacklog = claimed.length >= room
+    for (const id of claimed) this.#load(id)
+    for (const id of mailed) {
+      const resident = this.residents.get(id)
+      if (resident?.isBorn) resident.noticeMail()
+    }
+  }
+
+  #load(id: string): void {
+    if (this.closing) return
+    const before = this.residents.get(id)
+    if (before !== undefined) return this.afterwards(before, () => this.#load(id))
+    const resident = new Resident(this, id)
+    this.residents.set(id, resident)
+    this.#loading++
+    void resident.load().then(() => {
+      this.#loading--
+      this.#refill()
+    })
+  }
+
+  #refill(): void {
+    if (this.#hasBacklog && this.#room >= Math.min(this.slots.limit, CLAIMED_AT_ONCE) / 2) void this.claim()
+  }
+
+  afterwards(resident: Resident, next: () => void): void {
+    this.#successors.set(resident, [...(this.#successors.get(resident) ?? []), next])
+  }
+
+  busy(resident: Resident): void {
+    this.#idle.delete(resident)
+  }
+
+  idle(resident: Resident): void {
+    if (this.closing) return
+    this.#idle.delete(resident)
+    const { queue } = this.slots
+    if (queue.has(resident)) {
+      // A new run does not overtake those that wait in the store.
+      if (queue.size <= MAX_QUEUED + this.slots.limit && (resident.isBorn || !this.#hasBacklog)) return
+      this.#hasBacklog = true
+      return resident.leave()
+    }
+    if (this.probation.queue.has(resident)) return
+    this.#idle.set(resident, uptime())
+    if (this.#idle.size > MAX_IDLE) this.#idle.keys().next().value!.leave()
+    this.#refill()
+  }
+
+  quit(resident: Resident): void {
+    this.#idle.delete(resident)
+    this.slots.queue.delete(resident)
+    this.probation.queue.delete(resident)
+    this.slots.release(resident)
+    this.probation.leave(resident)
+  }
+
+  left(resident: Resident): void {
+    if (this.residents.get(resident.id) === resident) this.residents.delete(resident.id)
+    const successors = this.#successors.get(resident)
+    this.#successors.delete(resident)
+    for (const next of successors ?? []) next()
+    this.#refill()
+  }
+
+  #dropAll(): void {
+    this.closing = true
+    for (const resident of this.residents.values()) resident.drop()
+  }
+
+  /** Rule 31: lets the calls in flight finish, and gives every run back. */
+  async close(isSending: () => boolean): Promise<void> {
+    this.closing = true
+    for (const resident of this.residents.values()) resident.windDown()
+    const isUnfinished = (): boolean =>
+      isSending() || [...this.residents.values()].some((resident) => resident.isUnfinished)
+    for (let pause = 1; isUnfinished() && !this.lease.hasLapsed; pause = Math.min(pause * 2, 50)) await sleep(pause)
+    this.#dropAll()
+    await this.lease.giveUp()
+  }
+}
