@@ -1,3 +1,6 @@
+import { spawn } from "node:child_process"
+import { once } from "node:events"
+import { type AddressInfo, connect, createServer, type Socket } from "node:net"
 import { onTestFinished } from "vitest"
 import type { RunState, RunStatus, Store, Write } from "../../src/engine/store.js"
 import type { FreshStore } from "../support/stores.js"
@@ -49,4 +52,40 @@ export async function twoEngines(store: Store) {
     await b.reap()
   }
   return { a, b, run, log, removeAna }
+}
+
+/** A relay on loopback to the server of a URL, whose open connections can be cut or made to swallow everything. */
+export async function relayTo(url: string) {
+  const target = new URL(url)
+  const sockets: Socket[] = []
+  const relay = createServer({ allowHalfOpen: true }, (near) => {
+    const far = connect(Number(target.port), target.hostname)
+    for (const socket of [near, far]) sockets.push(socket.on("error", () => {}))
+    near.pipe(far).pipe(near)
+  })
+  await once(relay.listen(0, "127.0.0.1"), "listening")
+  const cut = () => sockets.splice(0).forEach((socket) => socket.destroy())
+  onTestFinished(() => {
+    cut()
+    relay.close()
+  })
+  const relayed = new URL(url)
+  relayed.host = `127.0.0.1:${(relay.address() as AddressInfo).port}`
+  return { url: relayed.href, cut, silence: () => sockets.forEach((socket) => socket.unpipe()) }
+}
+
+/** Runs code in another process, which has `storeAt` and `url`. `shell` comes first, to set limits. */
+export function elsewhere(url: string, code: string, shell = "") {
+  const address = new URL("../../src/stores/address.ts", import.meta.url).href
+  const script = `import { storeAt } from ${JSON.stringify(address)}; const url = process.argv[1]; ${code}`
+  const node = [process.execPath, "--import", "tsx", "--input-type=module", "--eval", script, url]
+  const [command, ...args] = shell ? ["bash", "-c", `${shell}; exec "$@"`, "bash", ...node] : node
+  const child = spawn(command!, args, { stdio: ["pipe", "pipe", "inherit"] })
+  onTestFinished(() => {
+    child.kill("SIGKILL")
+  })
+  let output = ""
+  child.stdout.on("data", (data) => (output += data))
+  const ended = once(child, "close").then(([status]) => ({ status, output }))
+  return { child, ready: once(child.stdout, "data"), ended }
 }

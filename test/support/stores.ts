@@ -56,7 +56,9 @@ export async function askPostgres(url: string, text: string) {
 export async function freshPostgres(server = servers.postgres!) {
   const schema = uniqueName()
   const url = `${server}${server.includes("?") ? "&" : "?"}schema=${schema}`
-  const drop = async () => void (await askPostgres(server, `DROP SCHEMA IF EXISTS ${schema} CASCADE`))
+  const drop = async () => {
+    await askPostgres(server, `DROP SCHEMA IF EXISTS ${schema} CASCADE`)
+  }
   return { store: postgres(url), url, schema, drop }
 }
 
@@ -72,7 +74,14 @@ export async function askMongodb<Result>(url: string, ask: (db: import("mongodb"
 
 export async function freshMongodb(server = servers.mongodb!) {
   const url = server.replace(/^(.*?\/\/[^/?]*)[^?]*/, `$1/${uniqueName()}`)
-  return { store: mongodb(url), url, drop: async () => void (await askMongodb(url, (db) => db.dropDatabase())) }
+  return {
+    store: mongodb(url),
+    url,
+    drop: () =>
+      askMongodb(url, async (db) => {
+        await db.dropDatabase()
+      }),
+  }
 }
 
 /** Memory, SQLite, and each kind whose server is running. */

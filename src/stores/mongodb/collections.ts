@@ -63,8 +63,6 @@ export interface Collections {
   readonly serverTime: Mongo.Timestamp
 }
 
-export const CALL_MILLIS = 30_000
-const FILE_MILLIS = 300_000
 const DUPLICATE_KEY = 11_000
 
 export const ABSENT = { $exists: false } as const
@@ -76,7 +74,6 @@ export function collectionsOf(driver: Driver, given: Mongo.Db): Collections {
     writeConcern: { w: "majority", journal: true },
     readConcern: new driver.ReadConcern("local"),
     readPreference: "primary",
-    timeoutMS: CALL_MILLIS,
     promoteLongs: true,
     promoteValues: true,
     useBigInt64: false,
@@ -89,7 +86,7 @@ export function collectionsOf(driver: Driver, given: Mongo.Db): Collections {
     pages: db.collection("txgen_pages"),
     mail: db.collection("txgen_mail"),
     locks: db.collection("txgen_locks"),
-    files: new driver.GridFSBucket(db, { bucketName: "txgen_texts", chunkSizeBytes: 2 ** 22, timeoutMS: FILE_MILLIS }),
+    files: new driver.GridFSBucket(db, { bucketName: "txgen_texts", chunkSizeBytes: 2 ** 22 }),
     serverTime: new driver.Timestamp({ t: 0, i: 0 }),
   }
 }
@@ -104,8 +101,8 @@ export async function setUp({ format, runs, mail, locks }: Collections): Promise
       { name: "due", key: { flow: 1, version: 1, wakeAt: 1 }, partialFilterExpression: { wakeAt: PRESENT } },
       { name: "finished", key: { updatedAt: 1 }, partialFilterExpression: FINISHED },
     ]),
-    mail.createIndex({ run: 1, id: 1 }, { name: "addressed", unique: true }),
-    locks.createIndex({ keys: 1, ticket: 1 }, { name: "queued" }),
+    mail.createIndexes([{ name: "addressed", key: { run: 1, id: 1 }, unique: true }]),
+    locks.createIndexes([{ name: "queued", key: { keys: 1, ticket: 1 } }]),
   ])
   await insertNew(format, [{ _id: "format", version: FORMAT, tickets: 0 }])
 }

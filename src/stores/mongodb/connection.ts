@@ -1,4 +1,5 @@
-import type { StoreConnection } from "../../engine/store.js"
+import type { Mail, StoreConnection } from "../../engine/store.js"
+import { CALL_MILLIS, LONG_CALL_MILLIS, renewalMillis, transferMillis, within } from "../deadlines.js"
 import { insertWithBodies, textOf } from "./bodies.js"
 import type { Collections } from "./collections.js"
 import { lock, unlock } from "./locking.js"
@@ -10,23 +11,28 @@ import { write } from "./writing.js"
 /** Each call uses up to two connections, so this leaves most of the driver's default 100 free for `renew`. */
 const CALLS_AT_ONCE = 16
 
+const long = (): number => LONG_CALL_MILLIS
+
 export function connectionTo(store: Collections, closeClient: () => Promise<void>): StoreConnection {
   const waiting = new Set<() => void>()
   let running = 0
   let isClosed = false
 
-  async function ifOpen<Result>(call: () => Promise<Result>): Promise<Result> {
+  async function timed<Result>(millis: number, call: () => Promise<Result>): Promise<Result> {
     // The driver would connect again by itself.
     if (isClosed) throw new Error("The MongoDB store is closed.")
-    return call()
+    return within(millis, "MongoDB", call())
   }
 
-  function inTurn<Args extends unknown[], Result>(call: (store: Collections, ...args: Args) => Promise<Result>) {
+  function inTurn<Args extends unknown[], Result>(
+    call: (store: Collections, ...args: Args) => Promise<Result>,
+    millis: (...args: NoInfer<Args>) => number = () => CALL_MILLIS,
+  ) {
     return async (...args: Args): Promise<Result> => {
       if (running < CALLS_AT_ONCE) running++
       else await new Promise<void>((resolve) => waiting.add(resolve))
       try {
-        return await ifOpen(() => call(store, ...args))
+        return await timed(millis(...args), () => call(store, ...args))
       } finally {
         const [next] = waiting
         if (next === undefined) running--
@@ -40,22 +46,25 @@ export function connectionTo(store: Collections, closeClient: () => Promise<void
 
   return {
     join: inTurn(join),
-    renew: (engine, millis) => ifOpen(() => renew(store, engine, millis)),
-    reap: inTurn(reap),
-    write: inTurn(write),
+    renew: (engine, millis) => timed(renewalMillis(millis), () => renew(store, engine, millis)),
+    reap: inTurn(reap, long),
+    write: inTurn(write, (_, writes) => transferMillis(writes.reduce((sum, { text }) => sum + text.length, 0))),
     claim: inTurn(claim),
-    post: inTurn(async (_, run, { id, text }) => {
-      await insertWithBodies(store, store.mail, [{ run, id, at: store.serverTime, text }])
-    }),
+    post: inTurn(
+      async (_, run: string, { id, text }: Mail) => {
+        await insertWithBodies(store, store.mail, [{ run, id, at: store.serverTime, text }])
+      },
+      (_, { text }) => transferMillis(text.length),
+    ),
     lock: inTurn(lock),
     unlock: inTurn(unlock),
-    read: inTurn(read),
+    read: inTurn(read, long),
     list: inTurn(list),
     plan: inTurn(async (_, hash) => {
       const plan = await store.plans.findOne({ _id: hash })
       return plan === null ? undefined : textOf(store, plan)
     }),
-    prune: inTurn(prune),
+    prune: inTurn(prune, long),
     close: async () => {
       isClosed = true
       await closeClient()

@@ -1,5 +1,6 @@
 import type { Db, MongoClient } from "mongodb"
 import { type Store, type StoreConnection, StoreRefused } from "../../engine/store.js"
+import { CALL_MILLIS, LONG_CALL_MILLIS, within } from "../deadlines.js"
 import { loadDriver, needsSetup } from "../opening.js"
 import { checkedUrl, malformedUrl } from "../url.js"
 import { type Driver, collectionsOf, setUp } from "./collections.js"
@@ -28,11 +29,11 @@ async function open(given: string | MongoDatabase, create: boolean): Promise<Sto
     await client?.connect()
     const collections = collectionsOf(driver, db)
     const isNew = async (): Promise<boolean> => {
-      const format = await collections.format.findOne({ _id: "format" })
+      const format = await within(CALL_MILLIS, "MongoDB", collections.format.findOne({ _id: "format" }))
       return needsSetup(format?.version, create, `the MongoDB database "${db.databaseName}"`)
     }
     if (await isNew()) {
-      await setUp(collections)
+      await within(LONG_CALL_MILLIS, "MongoDB", setUp(collections))
       // Another process may have won, with a newer format.
       await isNew()
     }
@@ -45,6 +46,8 @@ async function open(given: string | MongoDatabase, create: boolean): Promise<Sto
 
 function reach(driver: Driver, given: string | MongoDatabase): { db: Db; client?: MongoClient } {
   if (typeof given !== "string") {
+    // The user's copy of the driver may not be this one, so instanceof would not do.
+    // oxlint-disable-next-line typescript/no-unsafe-class-instance-assignment
     if (typeof given?.collection === "function") return { db: given as Db }
     throw new StoreRefused(`A MongoDB store needs a Db of the package mongodb, or a URL like ${EXAMPLE}.`)
   }
@@ -52,7 +55,11 @@ function reach(driver: Driver, given: string | MongoDatabase): { db: Db; client?
   // With a second @, the driver takes the end of the password for the host.
   if (url === undefined || /^[^?]*@[^?]*@/.test(url)) throw malformedUrl(EXAMPLE)
   try {
-    const client = new driver.MongoClient(url)
+    // With no time-out, the driver would keep a dead connection in its pool for good.
+    const client = new driver.MongoClient(
+      url,
+      /[?&]socketTimeoutMS=/i.test(url) ? {} : { socketTimeoutMS: LONG_CALL_MILLIS },
+    )
     return { client, db: client.db(/\/\/[^/?]*\/[^?]/.test(url) ? undefined : "txgen") }
   } catch {
     throw malformedUrl(EXAMPLE)

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto"
 import type { Document } from "mongodb"
 import type { EngineRecord, StoreConnection } from "../../engine/store.js"
-import { leaseCallMillis } from "../leases.js"
 import { insertWithBodies } from "./bodies.js"
 import { ABSENT, type Collections, idsOf, insertNew, isGone, type PageDocument, pagesOf } from "./collections.js"
 
@@ -28,7 +27,7 @@ export async function join(
 }
 
 export async function renew({ engines }: Collections, engine: string, millis: number): Promise<boolean> {
-  const result = await engines.updateOne({ _id: engine }, [lasting(millis)], { timeoutMS: leaseCallMillis(millis) })
+  const result = await engines.updateOne({ _id: engine }, [lasting(millis)])
   return result.matchedCount > 0
 }
 

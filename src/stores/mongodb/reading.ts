@@ -14,7 +14,7 @@ import {
 } from "./collections.js"
 
 /** Shows nothing that a change of primary could take back. */
-const SETTLED = { readConcern: { level: "majority" }, timeoutMS: 120_000 } as const
+const SETTLED = { readConcern: { level: "majority" } } as const
 
 const recordIn = (run: RunDocument): RunRecord => recordOf({ ...run, id: run._id })
 

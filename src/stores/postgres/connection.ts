@@ -9,17 +9,11 @@ import type {
   StoredRun,
   Write,
 } from "../../engine/store.js"
+import { transferMillis } from "../deadlines.js"
 import { type Heads, holders, nextInLine } from "../queues.js"
-import { recordOf, RUN_COLUMNS, type RunRow, statusesOf } from "../rows.js"
 import { batchOf } from "./batch.js"
+import { list, read } from "./reading.js"
 import type { Server } from "./server.js"
-
-/** The slowest link that a large text must get through. */
-const BYTES_PER_MILLI = 1000
-const READ_MILLIS = 90_000
-
-/** A run with one of its pages, or with a mail. */
-type Part = RunRow & { readonly mail: string | null; readonly position: number; readonly text: string }
 
 export class PostgresConnection implements StoreConnection {
   readonly #server: Server
@@ -30,7 +24,7 @@ export class PostgresConnection implements StoreConnection {
 
   async #call<Result>(name: string, values: unknown[], bytes = 0): Promise<Result | undefined> {
     const text = `SELECT ${this.#server.schema}.txgen_${name}(${values.map((_, i) => `$${i + 1}`).join()}) AS result`
-    const [row] = await this.#server.query<{ result: Result | null }>(text, values, bytes / BYTES_PER_MILLI)
+    const [row] = await this.#server.query<{ result: Result | null }>(text, values, transferMillis(bytes))
     return row!.result ?? undefined
   }
 
@@ -81,59 +75,12 @@ export class PostgresConnection implements StoreConnection {
     return row!.heads === null ? undefined : new Map(row!.heads)
   }
 
-  async read(runs: readonly string[]): Promise<StoredRun[]> {
-    const { schema } = this.#server
-    const parts = await this.#server.query<Part>(
-      `SELECT ${RUN_COLUMNS}, part.* FROM ${schema}.txgen_runs r, LATERAL (
-         SELECT NULL AS mail, page::float8 AS position, text FROM ${schema}.txgen_pages
-         WHERE run = r.number AND page >= r.first_page
-         UNION ALL SELECT id, arrival, text FROM ${schema}.txgen_mail WHERE run = r.id OFFSET 0
-       ) part WHERE r.id = ANY ($1)`,
-      [runs],
-      READ_MILLIS,
-    )
-    const found = new Map<string, RunRecord & { nextPage: number; pages: string[]; mail: Mail[] }>()
-    for (const part of parts.toSorted((a, b) => a.position - b.position)) {
-      const run = found.get(part.id) ?? { ...recordOf(part), nextPage: 0, pages: [], mail: [] }
-      found.set(part.id, run)
-      if (part.mail === null) {
-        run.pages.push(part.text)
-        run.nextPage = part.position + 1
-      } else run.mail.push({ id: part.mail, text: part.text })
-    }
-    return [...found.values()]
+  read(runs: readonly string[]): Promise<StoredRun[]> {
+    return read(this.#server, runs)
   }
 
-  async list({ ids, flow, statuses, owner, since, after, limit }: RunQuery): Promise<RunRecord[]> {
-    const runs = `${this.#server.schema}.txgen_runs`
-    const values = [
-      statusesOf(statuses),
-      flow,
-      since ?? -Infinity,
-      after?.createdAt ?? Infinity,
-      after?.id ?? "",
-      limit,
-    ]
-    const inRange = "created_at >= $3 AND (created_at, id) < ($4, $5)"
-    const newest = "ORDER BY created_at DESC, id DESC LIMIT $6"
-    if (ids !== undefined || owner !== undefined) {
-      const few = `SELECT ${RUN_COLUMNS} FROM (
-          SELECT * FROM ${runs} WHERE ($7::text[] IS NULL OR id = ANY ($7)) AND ($8::text IS NULL OR owner = $8) OFFSET 0
-        ) r WHERE status = ANY ($1) AND ($2::text IS NULL OR flow = $2) AND ${inRange} ${newest}`
-      return (await this.#server.query<RunRow>(few, [...values, ids, owner])).map(recordOf)
-    }
-    // Hops from flow to flow within each status, and merges the newest of each, so that one index serves every filter.
-    const merged = `
-      WITH RECURSIVE kinds (status, flow) AS (
-        SELECT s, coalesce($2::text, (SELECT min(flow) FROM ${runs} WHERE status = s)) FROM unnest($1::text[]) s
-        UNION ALL
-        SELECT k.status, (SELECT min(flow) FROM ${runs} WHERE status = k.status AND flow > k.flow)
-        FROM kinds k WHERE $2 IS NULL AND k.flow IS NOT NULL
-      )
-      SELECT ${RUN_COLUMNS} FROM kinds k, LATERAL (
-        SELECT * FROM ${runs} WHERE status = k.status AND flow = k.flow AND ${inRange} ${newest}
-      ) r ${newest}`
-    return (await this.#server.query<RunRow>(merged, values)).map(recordOf)
+  list(query: RunQuery): Promise<RunRecord[]> {
+    return list(this.#server, query)
   }
 
   async plan(hash: string): Promise<string | undefined> {

@@ -45,7 +45,7 @@ async function open(given: string | PostgresPool, options: PostgresOptions, crea
   const { default: pg } = await loadDriver("pg", import("pg"))
   try {
     // A client parses its URL at once, and connects only when asked.
-    if (typeof target === "string") void new pg.Client(target)
+    if (typeof target === "string") await new pg.Client(target).end()
   } catch (error) {
     // A certificate file that the URL names is missing.
     throw codeOf(error) === "ENOENT" ? error : malformedUrl(EXAMPLE)

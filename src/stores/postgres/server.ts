@@ -1,7 +1,6 @@
 import type Pg from "pg"
-import { leaseCallMillis } from "../leases.js"
+import { CALL_MILLIS, renewalMillis, within } from "../deadlines.js"
 
-const CALL_MILLIS = 30_000
 const CONNECT_MILLIS = 10_000
 const GOODBYE_MILLIS = 1000
 
@@ -44,35 +43,25 @@ export class Server {
     }
   }
 
-  /** `extraMillis` allows for a large transfer. */
-  query<Row>(text: string, values: unknown[] = [], extraMillis = 0): Promise<Row[]> {
-    return this.#send(this.#pool, text, values, CALL_MILLIS + extraMillis)
+  query<Row>(text: string, values: unknown[] = [], millis = CALL_MILLIS): Promise<Row[]> {
+    return this.#send(this.#pool, text, values, millis)
   }
 
   leaseQuery<Row>(text: string, values: unknown[], millis: number): Promise<Row[]> {
-    return this.#send(this.#leases, text, values, leaseCallMillis(millis))
+    return this.#send(this.#leases, text, values, renewalMillis(millis))
   }
 
-  /** For statements that must see what was committed while they waited for a lock, whatever the default isolation. */
-  script<Row>(statements: string): Promise<Row[]> {
-    return this.query(`SET TRANSACTION ISOLATION LEVEL READ COMMITTED; ${statements}`)
+  /** Several statements, each of which sees what was committed before it, whatever the default isolation. */
+  script<Row>(statements: string, millis = CALL_MILLIS): Promise<Row[]> {
+    return this.query(`SET TRANSACTION ISOLATION LEVEL READ COMMITTED; ${statements}`, [], millis)
   }
 
   async #send<Row>(pool: Pg.Pool, text: string, values: unknown[], millis: number): Promise<Row[]> {
     if (this.#closing !== undefined) throw new Error("The PostgreSQL store is closed.")
     // The driver's time-out drops the connection. The timer also covers the wait for one from the user's pool.
     const config = { text, values, query_timeout: millis }
-    let timer: NodeJS.Timeout | undefined
-    const late = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(new Error(`PostgreSQL did not answer in ${Math.round(millis)} ms.`)), millis)
-      timer.unref()
-    })
-    try {
-      const results = await Promise.race([pool.query(config), late])
-      return [results].flat().at(-1)!.rows as Row[]
-    } finally {
-      clearTimeout(timer)
-    }
+    const results = await within(millis, "PostgreSQL", pool.query(config))
+    return [results].flat().at(-1)!.rows as Row[]
   }
 
   close(): Promise<void> {
