@@ -22,7 +22,7 @@ export class KeptError {
 /** Characters in a message, a stack or a field. */
 const MAX_PART = 2 ** 16
 const MAX_FIELDS = 100
-/** Errors within one error. It also ends a cycle of them. */
+/** Errors within one error. */
 const MAX_INNER = 10
 
 export const isErrorLike = (value: unknown): value is object =>
@@ -43,14 +43,17 @@ function read(holder: object, key: string): unknown {
 export function keptError(
   thrown: unknown,
   isStorable: (value: unknown, limit: number) => boolean,
-  room = { errors: MAX_INNER },
+  seen = new Set<unknown>(),
 ): KeptError {
   const holder: object = Object(thrown)
+  seen.add(thrown)
   const kept = (value: unknown): unknown => {
     if (Array.isArray(value) && value.some(isErrorLike)) return value.slice(0, MAX_INNER).map(kept)
-    if (isErrorLike(value)) return room.errors-- > 0 ? keptError(value, isStorable, room) : undefined
+    if (isErrorLike(value))
+      return seen.has(value) || seen.size > MAX_INNER ? undefined : keptError(value, isStorable, seen)
     return isStorable(value, MAX_PART) ? value : undefined
   }
+  const cause = kept(read(holder, "cause"))
   const fields: Record<string, unknown> = {}
   for (const key of ["_tag", "code", ...Object.keys(holder).slice(0, MAX_FIELDS)]) {
     const value = ["__proto__", "message", "stack", "cause"].includes(key) ? undefined : kept(read(holder, key))
@@ -59,7 +62,6 @@ export function keptError(
   const [className, name] = [declaredNameOf(holder), read(holder, "name")]
   // An error that is thrown on purpose needs no stack, which is dear to print.
   const stack = className === undefined || Object.hasOwn(globalThis, className) ? read(holder, "stack") : undefined
-  const cause = kept(read(holder, "cause"))
   return new KeptError({
     ...(className !== undefined && { class: className }),
     name: typeof name === "string" ? name : "Error",

@@ -37,6 +37,11 @@ export async function inVirtualTime(body) {
   // Database drivers keep real time.
   Object.assign(timers, { setTimeout, clearTimeout })
   timers.promises.setTimeout = promised
+  if (process.env.TXGEN_TEST_STORE === "postgres") {
+    const fake = globalThis.setTimeout
+    const isDriver = () => /node_modules.pg/.test(new Error().stack.split("\n")[3])
+    globalThis.setTimeout = Object.assign((...args) => (isDriver() ? setTimeout : fake)(...args), fake)
+  }
   try {
     const state = { settled: false }
     const result = (async () => body())()
