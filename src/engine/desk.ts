@@ -64,6 +64,7 @@ class Options extends Arguments {
 /** What any process can do to any run, with the store alone. Only a run's owner writes its log, so the rest is mail. */
 export class Desk {
   readonly #reading: (id: string) => Promise<Map<string, StoredRun>>
+  readonly #fetching: (id: string) => Promise<Map<string, Mail[]>>
   /** The last send to each run that is not stored yet. Sends keep their order. */
   readonly sending = new Map<string, Promise<void>>()
 
@@ -75,6 +76,11 @@ export class Desk {
       mailed: async () => {},
     },
   ) {
+    this.#fetching = batched(READS_AT_ONCE, async (ids: string[]) => {
+      const byRun = new Map(ids.map((id) => [id, [] as Mail[]]))
+      for (const mail of await link.persist((store) => store.mail([...byRun.keys()]))) byRun.get(mail.run)!.push(mail)
+      return byRun
+    })
     this.#reading = batched(READS_AT_ONCE, async (ids: string[]) => {
       const runs = await link.persist((store) => store.read([...new Set(ids)]))
       return new Map(runs.map((run) => [run.id, run]))
@@ -96,7 +102,7 @@ export class Desk {
   }
 
   async mailOf(id: string): Promise<readonly Mail[]> {
-    return (await this.read(id)).mail
+    return (await this.#fetching(id)).get(id) ?? []
   }
 
   async list(given?: unknown): Promise<RunSummary[]> {

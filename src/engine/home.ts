@@ -6,6 +6,7 @@ import type { Desk } from "./desk.js"
 import type { Link } from "./link.js"
 import type { Registry } from "./registry.js"
 import type { Resident } from "./resident.js"
+import type { Queues } from "./run-keys.js"
 import type { Probation, Slots } from "./slots.js"
 import type { RunRef } from "./types.js"
 import type { Watchers } from "./watchers.js"
@@ -24,14 +25,11 @@ export interface Fixtures {
 }
 
 /** What a resident needs of its engine. */
-export interface Home extends Fixtures {
+export interface Home extends Fixtures, Queues {
   readonly closing: boolean
   readonly writer: Writer
   readonly slots: Slots
   readonly probation: Probation
-  /** Gives whether the run holds all its keys. If not, it is nudged when it may. */
-  lock(run: string, keys: readonly string[]): Promise<boolean>
-  unlock(run: string, keys: readonly string[]): Promise<void>
   /** Calls `next` once the resident has left. */
   afterwards(resident: Resident, next: () => void): void
   busy(resident: Resident): void

@@ -113,6 +113,7 @@ class Memory implements StoreConnection {
   async lock(engine: string, claims: readonly KeyClaim[]): Promise<string[] | undefined> {
     if (!this.#engines.has(engine)) return undefined
     for (const { run, keys } of claims) {
+      if (this.#runs.has(run) && this.#runs.get(run)!.owner !== engine) continue
       for (const key of keys) this.#queues.set(key, (this.#queues.get(key) ?? new Set<string>()).add(run))
     }
     return claims.filter(({ run, keys }) => keys.every((key) => this.#head(key) === run)).map(({ run }) => run)
@@ -144,6 +145,10 @@ class Memory implements StoreConnection {
       pages: [...row.pages],
       mail: [...(this.#mail.get(row.id)?.values() ?? [])],
     }))
+  }
+
+  async mail(runs: readonly string[]): ReturnType<StoreConnection["mail"]> {
+    return runs.flatMap((run) => Array.from(this.#mail.get(run)?.values() ?? [], (mail) => ({ ...mail, run })))
   }
 
   async list(query: RunQuery): Promise<RunRecord[]> {

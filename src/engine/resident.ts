@@ -12,7 +12,9 @@ import { encodeOutcome, heldOutcome, outcomeOf, stepsOf } from "./outcomes.js"
 import type { Registered } from "./registry.js"
 import { refusalOfRemedy } from "./remedies.js"
 import { RunLog } from "./run-log.js"
-import type { Mail, RunState, StoredRun, Write } from "./store.js"
+import { RunKeys } from "./run-keys.js"
+import { type State, stateOf } from "./state.js"
+import type { Mail, StoredRun, Write } from "./store.js"
 import { isFinal, noteOfFailure, type RunNote } from "./summary.js"
 import type { Keeper } from "./tape/keeper.js"
 import { replay } from "./tape/replay.js"
@@ -20,8 +22,6 @@ import { Tape } from "./tape/tape.js"
 
 /** When something that is no fault of the run, such as a layer or `onEnd`, is tried again. */
 const TRY_AGAIN_AFTER = 5_000
-
-const RUNNING = { status: "running", note: "{}" } as const
 
 /** How a start went: it is stored, its id has another run, or the engine has lost its lease. */
 export type Birth = "stored" | "lost" | StoredRun
@@ -40,9 +40,7 @@ export class Resident implements Keeper {
   #ending: Ended | undefined = undefined
   #note: RunNote | undefined = undefined
   #inbox: Inbox | undefined = undefined
-  #keys: readonly string[] | undefined = undefined
-  #holdsKeys = false
-  #grant: (() => void) | undefined = undefined
+  readonly #keys: RunKeys
   /** What needs the store, one thing after another. */
   #chores: Promise<void> | undefined = undefined
   #choresLeft = 0
@@ -61,6 +59,7 @@ export class Resident implements Keeper {
       this,
       flow && { flow: flow.flow, version: flow.version, plan: flow.plan, createdAt: Date.now() },
     )
+    this.#keys = new RunKeys(home, id)
     if (flow !== undefined) this.flow = flow
   }
 
@@ -107,7 +106,7 @@ export class Resident implements Keeper {
       this.log.restore(linesOf(stored.pages), stored.nextPage, stored)
       const entries = this.log.lines.map(entryOf)
       const inbox = (this.#inbox = new Inbox(entries))
-      this.#keys = entries.find((entry) => entry.type === "keys")?.keys
+      this.#keys.keys = entries.find((entry) => entry.type === "keys")?.keys
       this.#ending = endingOf(entries)
       if (this.#ending !== undefined || stored.status === "retrying") this.#note = JSON.parse(stored.note) as RunNote
       if (this.#ending === undefined) {
@@ -119,7 +118,10 @@ export class Resident implements Keeper {
       } else {
         this.outcome = outcomeOf(this.#ending, this.flow.classes)
         const last = entries.findLast(({ type }) => type === "ended" || type === "wrappedUp")
-        if (last?.type === "ended") this.#wrapUp(this.outcome, await this.#giveUpKeys())
+        if (last?.type === "ended") {
+          await this.#keys.giveUp()
+          this.#wrapUp(this.outcome, undefined)
+        }
       }
       await this.#read(stored.mail)
     })
@@ -135,7 +137,7 @@ export class Resident implements Keeper {
       context: home.context,
       onEvent: home.hasListener(id) ? (event) => this.#unborn?.events.push(event) ?? home.tell(event) : undefined,
       observe: (entry) => this.#observe(entry),
-      untilKeys: () => new Promise((grant) => (this.#holdsKeys ? grant() : (this.#grant = grant))),
+      untilKeys: () => this.#keys.untilHeld(),
     })
   }
 
@@ -178,19 +180,10 @@ export class Resident implements Keeper {
     return (this.#chores = (this.#chores ?? Promise.resolve()).then(attempt))
   }
 
-  /** Gives whether it holds its keys, if it has any. */
   async #takeKeys(): Promise<boolean> {
-    if (this.#keys === undefined || this.#holdsKeys) return true
-    if (this.#ending !== undefined || !(await this.home.lock(this.id, this.#keys)) || this.#ending !== undefined)
-      return false
-    this.#holdsKeys = true
-    this.#grant?.()
-    this.advance()
-    return true
-  }
-
-  async #giveUpKeys(): Promise<undefined> {
-    if (this.#keys !== undefined) await this.home.unlock(this.id, this.#keys)
+    const mayGoOn = await this.#keys.take(() => this.#ending === undefined)
+    if (mayGoOn) this.advance()
+    return mayGoOn
   }
 
   async #tryKeys(): Promise<void> {
@@ -271,7 +264,7 @@ export class Resident implements Keeper {
   append(fact: Fact): void {
     this.log.append(fact)
     if (fact.type === "keys") {
-      this.#keys = fact.keys
+      this.#keys.keys = fact.keys
       this.log.whenStored(() => void this.nudge())
     } else if (isRemedy(fact)) this.#ending = this.outcome = this.#note = undefined
   }
@@ -287,7 +280,7 @@ export class Resident implements Keeper {
   mayCall(crashes: number): boolean {
     const { closing, slots, probation } = this.home
     // A straggler is undone after its run got stuck, and gave up its keys.
-    if (closing || (this.#keys !== undefined && !this.#holdsKeys && this.#ending === undefined)) return false
+    if (closing || (this.#keys.lacking && this.#ending === undefined)) return false
     return (crashes === 0 || probation.enter(this, crashes)) && slots.take(this)
   }
 
@@ -309,13 +302,14 @@ export class Resident implements Keeper {
   ended(fact: Ended, outcome: Outcome<Values>): void {
     this.log.append(fact)
     this.#ending = fact
-    this.#holdsKeys = false
+    this.#keys.held = false
     this.#note = outcome.status === "committed" ? undefined : noteOfFailure(outcome.failedAt, outcome.error)
-    const hasLooseEnds = this.#keys !== undefined || this.home.onEnd !== undefined
+    const { keys } = this.#keys
+    const hasLooseEnds = keys !== undefined || this.home.onEnd !== undefined
     this.#wrapping ||= hasLooseEnds
     this.log.whenStored(() => {
       if (this.#ending === fact) this.outcome = outcome
-      if (hasLooseEnds) this.#wrapUp(outcome, this.#keys && this.#chore(async () => this.#ending && this.#giveUpKeys()))
+      if (hasLooseEnds) this.#wrapUp(outcome, keys && this.#chore(async () => this.#ending && this.#keys.giveUp()))
       this.onOutcome?.(outcome)
       this.onOutcome = undefined
       this.home.watchers.announce(this.id, outcome)
@@ -343,20 +337,8 @@ export class Resident implements Keeper {
     return this.outcome ?? this.#tape?.run.waiting
   }
 
-  state(): Pick<RunState, "status" | "note"> {
-    const tape = this.#tape
-    const note = this.#note === undefined ? "{}" : JSON.stringify(this.#note)
-    if (this.#ending !== undefined) return { status: this.#ending.status, note }
-    if (this.#note !== undefined) return { status: "retrying", note }
-    const queued = (this.#keys !== undefined && !this.#holdsKeys) || undefined
-    const isActive = !queued && (tape === undefined || tape.busy || tape.calls.waiting.size > 0)
-    const rollingBack = tape?.run.rollingBack || undefined
-    if (isActive && !rollingBack) return RUNNING
-    const waitingFor = tape?.run.waiting?.waitingFor
-    return {
-      status: isActive ? "running" : "waiting",
-      note: JSON.stringify({ waitingFor, queued, rollingBack } satisfies RunNote),
-    }
+  state(): State {
+    return stateOf(this.#ending, this.#note, this.#tape, this.#keys.lacking)
   }
 
   turned(): void {
@@ -367,7 +349,7 @@ export class Resident implements Keeper {
     if (!tape?.calls.repeating) home.probation.leave(this)
     if (home.watchers.has(this.id)) this.log.whenStored(() => home.watchers.announce(this.id, this.view))
     const isOver = this.#ending !== undefined && isFinal(this.#ending.status)
-    const isPlaying = tape !== undefined && (tape.busy || (this.#holdsKeys && tape.decisions.asking))
+    const isPlaying = tape !== undefined && (tape.busy || (this.#keys.held && tape.decisions.asking))
     if (this.#choresLeft > 0 || this.#wrapping || (isPlaying && !isOver)) home.busy(this)
     else if (isOver || this.#tryAgainAt !== undefined || (this.#ending !== undefined && !tape?.calls.waiting.size))
       this.leave()
@@ -380,8 +362,8 @@ export class Resident implements Keeper {
   /** Gives the run back to the store, until it has something to do. */
   leave(): void {
     const tape = this.#tape
-    const isQueued = this.#keys !== undefined && !this.#holdsKeys
-    const hasWork = this.#ending === undefined && !isQueued && tape !== undefined && tape.calls.waiting.size > 0
+    const hasWork =
+      this.#ending === undefined && !this.#keys.lacking && tape !== undefined && tape.calls.waiting.size > 0
     const due = this.#ending === undefined ? Math.ceil(this.nextDue) : Infinity
     this.log.release(
       hasWork ? Date.now() : Math.min(this.#tryAgainAt ?? Infinity, due > Number.MAX_SAFE_INTEGER ? Infinity : due),

@@ -1,7 +1,8 @@
 import { type Fold, isInFold } from "../runtime/recorder.js"
 import { entryOf, type Fact, lineOf } from "./entries.js"
 import { MAX_LOG_ENTRIES, MAX_LOG_SIZE } from "./limits.js"
-import type { RunOrigin, RunState, Write } from "./store.js"
+import type { State } from "./state.js"
+import type { RunOrigin, Write } from "./store.js"
 
 /** The lines that are left once a fold's turns, and any fold that it extends, are dropped. */
 export function withoutFold(lines: readonly string[], fold: Fold): string[] {
@@ -17,7 +18,7 @@ export function withoutFold(lines: readonly string[], fold: Fold): string[] {
 export interface LogOwner {
   readonly id: string
   /** Read as late as can be, so that one page carries all that has happened by then. */
-  state(): Pick<RunState, "status" | "note">
+  state(): State
   /** The log has something to write. */
   wantWrite(): void
 }
@@ -28,7 +29,7 @@ export class RunLog {
   size = 0
   #page = 0
   #sent = 0
-  #state: Pick<RunState, "status" | "note"> | undefined = undefined
+  #state: State | undefined = undefined
   #dirty = false
   #replaces = false
   #taken: string[] | undefined = undefined
@@ -50,7 +51,7 @@ export class RunLog {
     return !this.#dirty && this.#inFlight === undefined
   }
 
-  restore(lines: string[], nextPage: number, state: RunState): void {
+  restore(lines: string[], nextPage: number, state: State): void {
     this.#hold(lines)
     this.#sent = lines.length
     this.#page = nextPage
@@ -90,7 +91,7 @@ export class RunLog {
     if (!this.#dirty && this.#isNew(this.owner.state())) this.#touch()
   }
 
-  #isNew({ status, note }: Pick<RunState, "status" | "note">): boolean {
+  #isNew({ status, note }: State): boolean {
     return status !== this.#state?.status || note !== this.#state.note
   }
 

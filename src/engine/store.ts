@@ -127,13 +127,18 @@ export interface StoreConnection {
   /** Leaves mail for a run. */
   post(run: string, mail: Mail): Promise<void>
 
-  /** Puts each run in the queues of all its keys at once, unless it is there, and gives those that head all theirs. */
+  /**
+   * Puts each run in the queues of all its keys at once, unless it is there or the engine has given it up, and gives
+   * those that head all theirs.
+   */
   lock(engine: string, claims: readonly KeyClaim[]): Promise<string[] | undefined>
   /** Takes each run out of its queues, and gives the runs that now head a queue of any of these keys. */
   unlock(engine: string, claims: readonly KeyClaim[]): Promise<string[] | undefined>
 
   /** The runs that exist among these, in any order. */
   read(runs: readonly string[]): Promise<StoredRun[]>
+  /** The mail of these runs, each run's in order of arrival. */
+  mail(runs: readonly string[]): Promise<(Mail & { readonly run: string })[]>
   /** Newest first: by `createdAt`, then by id. */
   list(query: RunQuery): Promise<RunRecord[]>
   plan(hash: string): Promise<string | undefined>

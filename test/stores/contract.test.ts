@@ -1,6 +1,6 @@
 import fc from "fast-check"
 import { describe, expect, test } from "vitest"
-import { memoryStore } from "../../src/engine/memory-store.js"
+import { memoryStore } from "txgen/engine"
 import { storeKinds } from "../support/stores.js"
 import { ana, asleep, birth, bob, LEASE, names, origin, page, state, temporary, twoEngines } from "./support.js"
 
@@ -205,6 +205,23 @@ describe.each(storeKinds)("$name", ({ fresh }) => {
     expect(await a.lock("ana", [z, y])).toEqual(["y"])
     expect((await a.unlock("ana", [y, w]))!.toSorted()).toEqual(["x", "z"])
     expect([await a.lock("ana", []), await a.unlock("ana", [])]).toEqual([[], []])
+  })
+
+  test("a lock that comes late does not queue a run that the engine has given up", async () => {
+    const { a } = await start()
+    await a.write("ana", [asleep("gone", Infinity), birth("mine")])
+    expect(await a.lock("ana", [on("gone", "k"), on("mine", "k")])).toEqual(["mine"])
+  })
+
+  test("gives the mail of the runs that are named, in order of arrival", async () => {
+    const { a, b } = await start()
+    const letters = [
+      ["r", "z"],
+      ["other", "y"],
+      ["r", "a"],
+    ].map(([run, id]) => ({ run, id, text: `to ${id}` }))
+    for (const { run, id, text } of letters) await a.post(run, { id, text })
+    expect(await b.mail(["r", "nobody"])).toEqual([letters[0], letters[2]])
   })
 
   test("runs that queue at once hold their keys alone, and each is woken", async () => {

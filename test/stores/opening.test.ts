@@ -1,7 +1,7 @@
 import { inspect } from "node:util"
 import Database from "libsql"
 import { describe, expect, onTestFinished, test, vi } from "vitest"
-import { FORMAT, StoreRefused } from "../../src/engine/store.js"
+import { FORMAT, StoreRefused } from "txgen/engine"
 import { storeAt } from "../../src/stores/address.js"
 import { askMongodb, askPostgres, freshMongodb, freshPostgres, servers, storeKinds } from "../support/stores.js"
 import { ana, birth, elsewhere, LEASE, names, opened, relayTo, temporary } from "./support.js"

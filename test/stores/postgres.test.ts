@@ -1,7 +1,7 @@
 import pg from "pg"
 import { postgres } from "txgen/postgres"
 import { describe, expect, onTestFinished, test } from "vitest"
-import { StoreRefused } from "../../src/engine/store.js"
+import { StoreRefused } from "txgen/engine"
 import { askPostgres, freshPostgres, servers, uniqueName } from "../support/stores.js"
 import { ana, birth, bob, LEASE, opened, temporary, twoEngines } from "./support.js"
 

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path"
 import Database from "libsql"
 import { sqlite } from "txgen/sqlite"
 import { expect, test } from "vitest"
-import { StoreRefused } from "../../src/engine/store.js"
+import { StoreRefused } from "txgen/engine"
 import { freshSqlite } from "../support/stores.js"
 import { ana, birth, bob, elsewhere, LEASE, opened, temporary, twoEngines } from "./support.js"
 

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { type AddressInfo, connect, createServer, type Socket } from "node:net"
 import { onTestFinished } from "vitest"
-import type { RunState, RunStatus, Store, Write } from "../../src/engine/store.js"
+import type { RunState, RunStatus, Store, Write } from "txgen/engine"
 import type { FreshStore } from "../support/stores.js"
 
 export const LEASE = 600_000

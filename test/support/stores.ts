@@ -5,8 +5,8 @@ import { join } from "node:path"
 import { mongodb } from "txgen/mongodb"
 import { postgres } from "txgen/postgres"
 import { sqlite } from "txgen/sqlite"
-import { memoryStore } from "../../src/engine/memory-store.js"
-import type { Store } from "../../src/engine/store.js"
+import { memoryStore } from "txgen/engine"
+import type { Store } from "txgen/engine"
 
 export interface FreshStore {
   store: Store

@@ -5,7 +5,7 @@ import type { Collections } from "./collections.js"
 import { lock, unlock } from "./locking.js"
 import { claim, join, reap, renew } from "./owning.js"
 import { prune } from "./pruning.js"
-import { list, read } from "./reading.js"
+import { list, mailOf, read } from "./reading.js"
 import { write } from "./writing.js"
 
 /** Each call uses up to two connections, so this leaves most of the driver's default 100 free for `renew`. */
@@ -59,6 +59,7 @@ export function connectionTo(store: Collections, closeClient: () => Promise<void
     lock: inTurn(lock),
     unlock: inTurn(unlock),
     read: inTurn(read, long),
+    mail: inTurn(mailOf, long),
     list: inTurn(list),
     plan: inTurn(async (_, hash) => {
       const plan = await store.plans.findOne({ _id: hash })

@@ -41,7 +41,10 @@ async function enqueue(store: Collections, engine: string, claims: readonly KeyC
     // Checked between showing and drawing, so that an engine which wakes after its end leaves no ticket behind.
     if (await isGone(store, engine)) return false
     const entries = new Map(found.map((entry) => [entry._id, entry]))
-    const missing = claims.filter(({ run }) => !entries.has(run))
+    const absent = claims.filter(({ run }) => !entries.has(run))
+    const notOwned = { _id: { $in: absent.map(({ run }) => run) }, owner: { $ne: engine } }
+    const givenUp = new Set(absent.length === 0 ? [] : await store.runs.distinct("_id", notOwned))
+    const missing = absent.filter(({ run }) => !givenUp.has(run))
     if (missing.length > 0) {
       const entry = randomUUID()
       await insertNew(
@@ -50,7 +53,7 @@ async function enqueue(store: Collections, engine: string, claims: readonly KeyC
       )
       continue
     }
-    const drawing = claims.map(({ run }) => entries.get(run)!).filter(({ ticket }) => ticket === 0)
+    const drawing = claims.flatMap(({ run }) => entries.get(run) ?? []).filter(({ ticket }) => ticket === 0)
     if (drawing.length === 0) return true
     const before = await format.findOneAndUpdate({ _id: "format" }, { $inc: { tickets: drawing.length } })
     const { matchedCount } = await locks.bulkWrite(

@@ -7,7 +7,6 @@ import {
   type Body,
   type Collections,
   idsOf,
-  type MailDocument,
   type PageDocument,
   pagesOf,
   type RunDocument,
@@ -18,16 +17,25 @@ const SETTLED = { readConcern: { level: "majority" } } as const
 
 const recordIn = (run: RunDocument): RunRecord => recordOf({ ...run, id: run._id })
 
+export async function mailOf(store: Collections, runs: readonly string[]): Promise<(Mail & { run: string })[]> {
+  const found = await store.mail.find({ run: { $in: runs } }, SETTLED).toArray()
+  const mail: (Mail & { run: string })[] = []
+  for (const letter of found.toSorted((a, b) => a.at.compare(b.at))) {
+    mail.push({ run: letter.run, id: letter.id, text: await textOf(store, letter) })
+  }
+  return mail
+}
+
 export async function read(store: Collections, ids: readonly string[]): Promise<StoredRun[]> {
   // Pages last: whatever took a mail or changed a run has stored its page before.
-  const mail = await store.mail.find({ run: { $in: ids } }, SETTLED).toArray()
+  const mail = await mailOf(store, ids)
   const runs = await store.runs.find({ _id: { $in: ids }, pruned: ABSENT }, SETTLED).toArray()
   if (runs.length === 0) return []
   const pages = await store.pages.find({ $or: runs.map(({ _id }) => pagesOf(_id)) }, SETTLED).toArray()
 
-  const found = new Map(runs.map((run) => [run._id, { run, pages: [] as PageDocument[], mail: [] as MailDocument[] }]))
+  const found = new Map(runs.map((run) => [run._id, { run, pages: [] as PageDocument[], mail: [] as Mail[] }]))
   for (const page of pages.toSorted((a, b) => a._id.page - b._id.page)) found.get(page._id.run)!.pages.push(page)
-  for (const letter of mail.toSorted((a, b) => a.at.compare(b.at))) found.get(letter.run)?.mail.push(letter)
+  for (const { run, ...letter } of mail) found.get(run)?.mail.push(letter)
   for (const id of await prunedSince(store, runs)) found.delete(id)
 
   const stored: StoredRun[] = []
@@ -36,9 +44,7 @@ export async function read(store: Collections, ids: readonly string[]): Promise<
     const bodies: Body[] = start < 0 ? [run, ...pages] : pages.slice(start)
     const texts: string[] = []
     for (const body of bodies) texts.push(await textOf(store, body))
-    const letters: Mail[] = []
-    for (const letter of mail) letters.push({ id: letter.id, text: await textOf(store, letter) })
-    stored.push({ ...recordIn(run), nextPage: (pages.at(-1)?._id.page ?? 0) + 1, pages: texts, mail: letters })
+    stored.push({ ...recordIn(run), nextPage: (pages.at(-1)?._id.page ?? 0) + 1, pages: texts, mail })
   }
   return stored
 }

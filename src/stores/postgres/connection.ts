@@ -12,7 +12,7 @@ import type {
 import { transferMillis } from "../deadlines.js"
 import { type Heads, holders, nextInLine } from "../queues.js"
 import { batchOf } from "./batch.js"
-import { list, read } from "./reading.js"
+import { list, mail, read } from "./reading.js"
 import type { Server } from "./server.js"
 
 export class PostgresConnection implements StoreConnection {
@@ -77,6 +77,10 @@ export class PostgresConnection implements StoreConnection {
 
   read(runs: readonly string[]): Promise<StoredRun[]> {
     return read(this.#server, runs)
+  }
+
+  mail(runs: readonly string[]): ReturnType<StoreConnection["mail"]> {
+    return mail(this.#server, runs)
   }
 
   list(query: RunQuery): Promise<RunRecord[]> {

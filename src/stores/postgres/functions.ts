@@ -133,7 +133,8 @@ export function functionsSql({ schema, literal }: Server): string {
     "p record;",
     `${fence} ${takeTurn(locks!)}
      FOR p IN SELECT * FROM json_to_recordset(places) AS w (run text, key text) LOOP
-       IF joining THEN INSERT INTO ${locks} (run, key) VALUES (p.run, p.key) ON CONFLICT DO NOTHING;
+       IF joining THEN INSERT INTO ${locks} (run, key) SELECT p.run, p.key
+         WHERE NOT EXISTS (SELECT FROM ${runs} WHERE id = p.run AND owner IS DISTINCT FROM engine) ON CONFLICT DO NOTHING;
        ELSE DELETE FROM ${locks} WHERE run = p.run AND (key = p.key) IS TRUE;
        END IF;
      END LOOP;

@@ -35,6 +35,12 @@ export async function read(server: Server, ids: readonly string[]): Promise<Stor
   return [...found.values()]
 }
 
+export function mail(server: Server, runs: readonly string[]): Promise<(Mail & { run: string })[]> {
+  return server.script(
+    `${BY_INDEX} SELECT run, id, text FROM ${server.schema}.txgen_mail WHERE run = ANY (${arrayOf(server, runs)}) ORDER BY arrival`,
+  )
+}
+
 export async function list(server: Server, query: RunQuery): Promise<RunRecord[]> {
   return (await server.script<RunRow>(BY_INDEX + listSql(server, query))).map(recordOf)
 }

@@ -124,19 +124,19 @@ export class SqliteConnection implements StoreConnection {
   }
 
   async lock(engine: string, claims: readonly KeyClaim[]): Promise<string[] | undefined> {
-    const heads = this.#requeue(engine, claims, "INSERT OR IGNORE INTO txgen_locks (run, key) VALUES (?, ?)")
+    const heads = this.#requeue(engine, claims, (run, key) => this.#file.run(sql.ENQUEUE, run, key, engine))
     return heads && holders(claims, heads)
   }
 
   async unlock(engine: string, claims: readonly KeyClaim[]): Promise<string[] | undefined> {
-    const heads = this.#requeue(engine, claims, "DELETE FROM txgen_locks WHERE run = ? AND key = ?")
+    const heads = this.#requeue(engine, claims, (run, key) => this.#file.run(sql.DEQUEUE, run, key))
     return heads && nextInLine(heads)
   }
 
-  #requeue(engine: string, claims: readonly KeyClaim[], change: string): Heads | undefined {
+  #requeue(engine: string, claims: readonly KeyClaim[], change: (run: string, key: string) => void): Heads | undefined {
     const file = this.#file
     return this.#fenced(engine, () => {
-      for (const { run, keys } of claims) for (const key of keys) file.run(change, run, key)
+      for (const { run, keys } of claims) for (const key of keys) change(run, key)
       const head = "SELECT run FROM txgen_locks WHERE key = ? ORDER BY ticket LIMIT 1"
       return new Map(keysOf(claims).flatMap((key) => file.column(head, key).map((run) => [key, run] as const)))
     })
@@ -156,6 +156,10 @@ export class SqliteConnection implements StoreConnection {
           return { ...recordOf(row), nextPage: pages.at(-1)!.page + 1, pages: pages.map(({ text }) => text), mail }
         }),
     )
+  }
+
+  async mail(runs: readonly string[]): ReturnType<StoreConnection["mail"]> {
+    return this.#file.reading(() => this.#file.rows<Mail & { run: string }>(sql.MAIL, JSON.stringify(runs)))
   }
 
   async list({ ids, flow, statuses, owner, since, after, limit }: RunQuery): Promise<RunRecord[]> {

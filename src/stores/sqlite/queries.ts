@@ -29,6 +29,15 @@ export const DUE = `
     WHERE flow = f.flow AND version = f.version AND wake_at <= ?3 ORDER BY wake_at LIMIT ?2
   ) ORDER BY r.wake_at LIMIT ?2`
 
+export const MAIL =
+  "SELECT run, id, text FROM txgen_mail WHERE run IN (SELECT value FROM json_each(?)) ORDER BY +arrival"
+
+export const ENQUEUE = `
+  INSERT OR IGNORE INTO txgen_locks (run, key)
+  SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM txgen_runs WHERE id = ?1 AND owner IS NOT ?3)`
+
+export const DEQUEUE = "DELETE FROM txgen_locks WHERE run = ? AND key = ?"
+
 export const READ_RUN = `SELECT r.number, ${RUN_COLUMNS} FROM txgen_runs r WHERE id = ?`
 
 export const PRUNABLE = `
