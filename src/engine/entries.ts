@@ -107,9 +107,14 @@ export type Post = (Message | { readonly type: "nudge" }) & { readonly at: numbe
 
 /** One line of JSON. A `value` that is already JSON text goes in as it is. */
 export function lineOf(fact: Fact | { readonly type: "nudge" }, at: number): string {
-  const { value } = fact as { readonly value?: Encoded }
+  const holder = fact as { value?: Encoded | undefined }
+  const { value } = holder
   if (typeof value !== "string") return `${JSON.stringify(fact).slice(0, -1)},"at":${at}}`
-  return `${JSON.stringify({ ...fact, value: undefined }).slice(0, -1)},"at":${at},"value":${value}}`
+  // Taken out for a moment, since a copy without it would cost more than the rest of the line.
+  holder.value = undefined
+  const rest = JSON.stringify(fact)
+  holder.value = value
+  return `${rest.slice(0, -1)},"at":${at},"value":${value}}`
 }
 
 export const linesOf = (pages: readonly string[]): string[] =>

@@ -49,7 +49,7 @@ export abstract class Attempts implements Series {
 
   begin(attempt: Attempt): void {
     const { run } = this
-    if (run.observed) run.emit({ type: "started", ...attempt.facts })
+    if (run.observed) run.emit(Object.assign({ type: "started" } as const, attempt.facts))
     if (!run.defer(attempt)) this.call(attempt)
   }
 
@@ -112,12 +112,13 @@ export abstract class Attempts implements Series {
       this.run.emit({ type: "retrying", ...new Attempt(this, this.attempts + 1).facts, error, delay })
   }
 
+  // `Object.assign`, because Node 20 is slow to add keys after a spread.
   protected logDone(attempt: Attempt, output: unknown): void {
-    if (this.run.observed) this.run.emit({ type: "done", ...attempt.facts, output })
+    if (this.run.observed) this.run.emit(Object.assign({ type: "done", output } as const, attempt.facts))
   }
 
   protected logFailed(attempt: Attempt, error: unknown, inDoubt: boolean): void {
-    if (this.run.observed) this.run.emit({ type: "failed", ...attempt.facts, error, inDoubt })
+    if (this.run.observed) this.run.emit(Object.assign({ type: "failed", error, inDoubt } as const, attempt.facts))
   }
 
   protected clearTimer(): void {
