@@ -2,7 +2,7 @@ import { parseArgs } from "node:util"
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { quick: { type: "boolean", default: false }, seconds: { type: "string" } },
+  options: { quick: { type: "boolean", default: false }, seconds: { type: "string" }, only: { type: "string" } },
 })
 
 const seconds = values.seconds === undefined ? undefined : Number(values.seconds)
@@ -13,3 +13,14 @@ if (seconds !== undefined && !(seconds > 0 && Number.isFinite(seconds))) {
 
 /** From `npm run bench -- [suites...] [--quick] [--seconds n]`. `seconds` is the length of a steady load. */
 export const options = { suites: positionals, quick: values.quick, seconds }
+
+/** The contenders that `--only a,b` names, or all of them. */
+export function chosen<Name extends string>(known: readonly Name[]): Name[] {
+  const only = values.only?.split(",") ?? known
+  const unknown = only.find((name) => !known.includes(name as Name))
+  if (unknown !== undefined) {
+    console.error(`There is no contender "${unknown}". The contenders are: ${known.join(", ")}.`)
+    process.exit(2)
+  }
+  return known.filter((name) => only.includes(name))
+}

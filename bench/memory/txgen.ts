@@ -8,7 +8,7 @@ const reserveStock = action("reserveStock", { run: work.reserveStock, undo: work
 const bookCourier = action("bookCourier", { run: work.bookCourier, undo: work.cancelCourier })
 const chargeCard = action("chargeCard", { run: work.chargeCard, errors: [work.Declined] })
 
-const flow = tx<work.Order>("placeOrder").step(createOrder).step(reserveStock).step(bookCourier).step(chargeCard)
+export const flow = tx<work.Order>("placeOrder").step(createOrder).step(reserveStock).step(bookCourier).step(chargeCard)
 
 const generator = tx<work.Order>("placeOrder").gen(function* (order, { step }) {
   const created = yield* step(createOrder, order)

@@ -96,3 +96,20 @@ export async function repeat(saga: Saga, path: Path, count: number): Promise<voi
   for (let run = 0; run < count; run++) await saga(path.order)
   assert.equal(calls, count * path.calls.length)
 }
+
+/** Keeps `width` runs in flight for a while, and gives how many ended each second. Throws if any went wrong. */
+export async function ratePerSecond(saga: Saga, path: Path, width: number, milliseconds: number): Promise<number> {
+  readyError = path.error
+  calls = 0
+  let count = 0
+  const start = performance.now()
+  const lane = async (): Promise<void> => {
+    do {
+      assert.equal(await saga(path.order), path.result)
+      count++
+    } while (performance.now() - start < milliseconds)
+  }
+  await Promise.all(Array.from({ length: width }, lane))
+  assert.equal(calls, count * path.calls.length)
+  return (count * 1000) / (performance.now() - start)
+}
