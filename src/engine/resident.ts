@@ -41,6 +41,8 @@ export class Resident implements Keeper {
   #note: RunNote | undefined = undefined
   #inbox: Inbox | undefined = undefined
   readonly #keys: RunKeys
+  /** Until it has joined the queues of its keys, nobody would wake it, so it must not leave. */
+  #isAboutToQueue = false
   /** What needs the store, one thing after another. */
   #chores: Promise<void> | undefined = undefined
   #choresLeft = 0
@@ -265,7 +267,11 @@ export class Resident implements Keeper {
     this.log.append(fact)
     if (fact.type === "keys") {
       this.#keys.keys = fact.keys
-      this.log.whenStored(() => void this.nudge())
+      this.#isAboutToQueue = true
+      this.log.whenStored(() => {
+        this.#isAboutToQueue = false
+        void this.nudge()
+      })
     } else if (isRemedy(fact)) this.#ending = this.outcome = this.#note = undefined
   }
 
@@ -350,7 +356,7 @@ export class Resident implements Keeper {
     if (home.watchers.has(this.id)) this.log.whenStored(() => home.watchers.announce(this.id, this.view))
     const isOver = this.#ending !== undefined && isFinal(this.#ending.status)
     const isPlaying = tape !== undefined && (tape.busy || (this.#keys.held && tape.decisions.asking))
-    if (this.#choresLeft > 0 || this.#wrapping || (isPlaying && !isOver)) home.busy(this)
+    if (this.#choresLeft > 0 || this.#wrapping || this.#isAboutToQueue || (isPlaying && !isOver)) home.busy(this)
     else if (isOver || this.#tryAgainAt !== undefined || (this.#ending !== undefined && !tape?.calls.waiting.size))
       this.leave()
     else {
