@@ -24,6 +24,8 @@ export interface WaitSite extends Point {
 /** A moment at which the run only waits for time to pass. */
 export interface PauseSite extends Point {
   readonly phase: "pause"
+  /** Whether the pivot has yet to start. */
+  readonly cancellable: boolean
 }
 
 /** A place where a fault can strike. It keeps its meaning when the input or other faults change. */
@@ -42,6 +44,9 @@ const KIND_OF = {
   neverComes: "event",
   startsLast: "reorder",
   endsLast: "reorder",
+  crashesBefore: "crash",
+  crashesAfter: "crash",
+  crashesInPause: "crash",
 } as const satisfies Record<string, FaultKind>
 
 export interface Fault {
@@ -76,11 +81,19 @@ function faultsOfRun(site: CallSite): Fault[] {
   if (timed) faults.push({ site, how: "repliesLate" }, { site, how: "actsLate" })
   if (pivot === "before") faults.push({ site, how: "cancelled" })
   if (parallel) faults.push({ site, how: "startsLast" }, { site, how: "endsLast" })
-  return faults
+  return [...faults, ...crashesAt(site)]
 }
 
+const crashesAt = (site: CallSite): Fault[] => [
+  { site, how: "crashesBefore" },
+  { site, how: "crashesAfter" },
+]
+
 export function faultsAt(site: Site): Fault[] {
-  if (site.phase === "pause") return [{ site, how: "cancelled" }]
+  if (site.phase === "pause") {
+    const crash: Fault = { site, how: "crashesInPause" }
+    return site.cancellable ? [{ site, how: "cancelled" }, crash] : [crash]
+  }
   if (site.phase === "wait") {
     const faults: Fault[] = [
       { site, how: "neverComes" },
@@ -89,10 +102,11 @@ export function faultsAt(site: Site): Fault[] {
     return site.first ? [...faults, { site, how: "comesEarly" }] : faults
   }
   if (site.phase === "run") return faultsOfRun(site)
-  return site.nth === 1 ? [{ site, how: "undoFails" }] : []
+  return site.nth === 1 ? [{ site, how: "undoFails" }, ...crashesAt(site)] : []
 }
 
-const mayHaveActed = ({ how }: Fault): boolean => how === "losesReply" || how === "repliesLate" || how === "actsLate"
+export const mayHaveActed = ({ how }: Fault): boolean =>
+  how === "losesReply" || how === "repliesLate" || how === "actsLate" || how === "crashesAfter"
 
 /** Whether both can be in one trial. A service that did the work does not then say, by a declared error, that it did not. */
 export function goTogether(a: Fault, b: Fault): boolean {
@@ -105,6 +119,7 @@ export function goTogether(a: Fault, b: Fault): boolean {
 export function wordsFor({ site, how, error }: Fault): string {
   const step = `"${site.step}"${site.nth > 1 && how !== "keepsFailing" ? ` (time ${site.nth})` : ""}`
   const failure = error === undefined ? "fails" : `fails with ${error.name}`
+  const call = site.phase === "run" ? step : `the ${site.phase} of ${step}`
   const words: Record<Fault["how"], string> = {
     fails: `${step} ${failure} before it has any effect`,
     keepsFailing: `${step} ${failure} on every attempt, before it has any effect`,
@@ -118,6 +133,9 @@ export function wordsFor({ site, how, error }: Fault): string {
     neverComes: `the event for ${step} never comes`,
     startsLast: `${step} starts after the steps beside it have finished`,
     endsLast: `${step} has its effect, but finishes after the steps beside it`,
+    crashesBefore: `the process crashes before ${call} has any effect`,
+    crashesAfter: `${call} has its effect, but the process crashes before that is stored`,
+    crashesInPause: `the process crashes in pause ${site.nth}`,
   }
   return words[how]
 }

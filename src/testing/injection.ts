@@ -31,6 +31,7 @@ export interface Stage {
   readonly time: VirtualTime
   readonly errors: readonly unknown[]
   cancel(): void
+  crash(): void
 }
 
 function onceAborted({ signal }: Call, time: VirtualTime, then: () => void): void {
@@ -63,6 +64,11 @@ export function inject(fault: Fault, stage: Stage, call: Call, perform: (then: S
       return void time.after(lagOf(call), () => perform(settle))
     case "endsLast":
       return perform((result) => time.after(lagOf(call), () => settle(result)))
+    case "crashesBefore":
+      return stage.crash()
+    case "crashesAfter":
+      // Not at once, since a call that is aborted settles while the run is in the middle of a move.
+      return perform(() => queueMicrotask(() => stage.crash()))
     default:
       // Not at once, so that a sibling branch is in flight when it fails, as it would be.
       return time.awaits(Promise.resolve().then(fail))

@@ -4,6 +4,7 @@ import type { Intercept } from "../runtime/host.js"
 import { isThenable } from "../runtime/pending.js"
 import { Blame } from "./blame.js"
 import type { Fault } from "./faults.js"
+import { MemoryRunner, type RunnerClass } from "./runner.js"
 import type { Settings } from "./settings.js"
 import { assertSnapshot, clone, type Difference } from "./snapshots.js"
 import { Tally } from "./tally.js"
@@ -26,6 +27,7 @@ export class Lab {
   readonly tally = new Tally()
   /** Clocks that no trial is using. One property can be asserted twice at once, and each trial needs its own. */
   readonly #idle: VirtualTime[] = []
+  #runner: RunnerClass | undefined = undefined
 
   constructor(readonly settings: Settings) {}
 
@@ -52,9 +54,11 @@ export class Lab {
       // Most snapshots are not async, and an await for each would show in the cost of a trial.
       let state = world.snapshot?.()
       const before = clone(isThenable(state) ? await state : state)
+      // The engine's modules load only for a check that needs them.
+      this.#runner ??= settings.durable ? (await import("./durable.js")).DurableRunner : MemoryRunner
       const time = this.#idle.pop() ?? new VirtualTime(settings.patience)
       const trial = new Trial(settings, time, scenario, faults, watch?.(world, time, before))
-      await trial.play(FlowValue.programOf(world.flow))
+      await trial.play(world.flow, this.#runner)
       this.#idle.push(time)
       state = world.snapshot?.()
       if (isThenable(state)) state = await state

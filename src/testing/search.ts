@@ -1,5 +1,5 @@
 import { planIdOf } from "../plan/ids.js"
-import { type Fault, faultsAt, goTogether, kindOf, type Site } from "./faults.js"
+import { type Fault, faultsAt, goTogether, kindOf, mayHaveActed, type Site } from "./faults.js"
 import type { Judged, Lab } from "./lab.js"
 import type { Scenario, Trial } from "./trial.js"
 
@@ -56,6 +56,15 @@ export class Search {
     return undefined
   }
 
+  /** A cleanup that is not safe to repeat shows only where its step had an effect, so for a crash that is a new site. */
+  #keyIn({ struck }: Trial, site: Site): string {
+    const followsEffect =
+      site.phase === "cleanup" &&
+      this.lab.settings.faults.has("crash") &&
+      struck.some((fault) => fault.site.step === site.step && mayHaveActed(fault))
+    return followsEffect ? `/${keyOf(site)}` : keyOf(site)
+  }
+
   /** Every fault at every site of the plain run, then at every site that only those faults led to, and so on. */
   async systematic(plain: Judged): Promise<Judged | undefined> {
     const seen = new Set<string>()
@@ -63,7 +72,7 @@ export class Search {
     const grow = (trial: Trial): void => {
       if (trial.struck.length >= MAX_STACKED) return
       for (const site of withoutMiddleTurns(trial.sites)) {
-        if (seen.size < seen.add(keyOf(site)).size) queue.push(...this.#extensions(trial, site))
+        if (seen.size < seen.add(this.#keyIn(trial, site)).size) queue.push(...this.#extensions(trial, site))
       }
       const turnBack = trial.struck.length === 1 && trial.outcome?.status === "committed" && this.#lastTurnBack(trial)
       if (turnBack) queue.push(turnBack)

@@ -4,13 +4,14 @@ import { EventValue } from "../builder/event.js"
 import { isValues } from "../runtime/model.js"
 import type { FaultKind } from "./types.js"
 
-const KINDS: readonly FaultKind[] = ["fail", "lostReply", "timeout", "undoFail", "cancel", "event", "reorder"]
+const KINDS: readonly FaultKind[] = ["fail", "lostReply", "timeout", "undoFail", "cancel", "event", "reorder", "crash"]
 
 const OPTIONS = [
   "input",
   "setup",
   "invariant",
   "events",
+  "durable",
   "faults",
   "errors",
   "strict",
@@ -26,6 +27,7 @@ export interface Settings {
   readonly setup: () => unknown
   readonly invariant: ((facts: unknown) => unknown) | undefined
   readonly events: ReadonlyMap<string, { readonly event: EventValue; readonly payload: Arbitrary<unknown> }>
+  readonly durable: boolean
   readonly faults: ReadonlySet<FaultKind>
   readonly errors: readonly unknown[]
   readonly strict: boolean
@@ -54,7 +56,12 @@ function readFaults(args: Arguments, value: unknown): FaultKind[] {
 export function readSettings(caller: string, given: unknown): Settings {
   const args = new Arguments(`${caller}()`)
   const options = args.options("options", given, OPTIONS)
-  const { strict = false, allowUnreached = false } = options
+  const { allowUnreached = false, faults = true } = options
+  const flag = (option: string, value: unknown = false): boolean =>
+    typeof value === "boolean" ? value : args.expected(option, "true or false", value)
+  const durable = flag("durable", options.durable)
+  const wantsCrash = Array.isArray(faults) ? faults.includes("crash") : isValues(faults) && faults.crash === true
+  if (wantsCrash && !durable) args.refuse('the fault "crash" needs `durable: true`')
   const events = args.list("events", options.events ?? []).map((pair, index) => {
     const [event, payload] = args.list(`events[${index}]`, pair)
     if (!(event instanceof EventValue)) return args.expected(`events[${index}][0]`, "made by event()", event)
@@ -65,9 +72,10 @@ export function readSettings(caller: string, given: unknown): Settings {
     setup: args.function("setup", options.setup),
     invariant: ifSet(options.invariant, (invariant) => args.function("invariant", invariant)),
     events: new Map(events),
-    faults: new Set(readFaults(args, options.faults ?? true)),
+    durable,
+    faults: new Set(readFaults(args, faults ?? true).filter((kind) => durable || kind !== "crash")),
     errors: args.list("errors", options.errors ?? []),
-    strict: typeof strict === "boolean" ? strict : args.expected("strict", "true or false", strict),
+    strict: flag("strict", options.strict),
     allowUnreached: allowUnreached === true || args.list("allowUnreached", allowUnreached || []),
     runs: ifSet(options.runs, (runs) => args.count("runs", runs, 1)),
     seed: ifSet(options.seed, (seed) =>

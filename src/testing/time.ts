@@ -71,6 +71,10 @@ export class VirtualTime {
     )
   }
 
+  get now(): number {
+    return this.#now
+  }
+
   begin(watcher: Watcher): void {
     this.#watcher = watcher
     this.#now = this.#start
@@ -129,7 +133,9 @@ export class VirtualTime {
       if (this.#watcher === undefined) return
       if (this.#work.size === 0) return this.#jump()
       const untilDue = (this.#timers.at(-1)?.due ?? Infinity) - this.#now
-      this.#realTimer = setTimeout(() => this.#jump(), Math.min(Math.max(untilDue, LEAST_PATIENCE), this.patience))
+      // On a slow machine the timer can come between the end of some work and the check that this asked for.
+      const unlessMoved = (): unknown => this.#checkIsDue || this.#jump()
+      this.#realTimer = setTimeout(unlessMoved, Math.min(Math.max(untilDue, LEAST_PATIENCE), this.patience))
     })
   }
 

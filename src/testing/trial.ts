@@ -1,19 +1,22 @@
+import type { FlowValue } from "../builder/flow.js"
 import { RunEnded } from "../runtime/errors.js"
-import { accept } from "../runtime/handle.js"
+import { messageOf } from "../runtime/explain.js"
 import type { Call, Intercept, Settle } from "../runtime/host.js"
-import { Locks } from "../runtime/locks.js"
-import { type Program, Run } from "../runtime/run.js"
 import type { LogEntry } from "../types/events.js"
 import type { Outcome } from "../types/outcome.js"
-import { type Fault, type Site, strikes } from "./faults.js"
+import { type Fault, kindOf, type Site, strikes } from "./faults.js"
 import { inject, type Stage } from "./injection.js"
 import { freshCopy } from "./inputs.js"
+import type { Runner, RunnerClass } from "./runner.js"
 import type { Settings } from "./settings.js"
 import type { VirtualTime, Watcher } from "./time.js"
+import type { Problem } from "./verdict.js"
 
 /** Calls and jumps of the clock. A month of polling every minute takes under half as many. */
 export const MAX_MOVES = 200_000
 const MAX_PAUSE_SITES = 20
+/** Attempts after which a step that a durable run would retry without end counts as never working. */
+const MAX_ENDLESS_ATTEMPTS = 30
 const A_DAY = 86_400_000
 
 /** What is fixed for all the trials of one input. */
@@ -31,12 +34,14 @@ export class Trial implements Watcher, Stage {
   outcome: Outcome | undefined = undefined
   /** Why there is no outcome. */
   hang: string | undefined = undefined
+  /** What is wrong with the flow, if that ended the trial. */
+  flaw: Problem | undefined = undefined
   readonly #visits = new Map<string, number>()
   /** The calls that have not settled. The run may end before they do. */
   readonly #open = new Set<Call>()
   #sent: Map<string, number> | undefined = undefined
   readonly #withheld: string[] = []
-  #run!: Run
+  #runner!: Runner
   #moves = 0
   #over = false
   #resolve!: () => void
@@ -55,38 +60,40 @@ export class Trial implements Watcher, Stage {
     return this.settings.errors
   }
 
-  play(program: Program): Promise<void> {
+  play(flow: FlowValue, Runner: RunnerClass): Promise<void> {
     return new Promise((resolve, reject) => {
       this.#resolve = resolve
       this.#reject = reject
       const { time } = this
       const intercept: Intercept = (call, perform, settle) => this.#intercept(call, perform, settle)
-      this.#run = new Run(
-        program,
-        {
-          context: time.context,
-          observe: (entry) => this.#observe(entry),
-          locks: new Locks(),
-          intercept,
-          awaits: time.awaits,
-        },
-        (outcome) => {
+      const observe = (entry: LogEntry): void => this.#observe(entry)
+      this.#runner = new Runner(flow, {
+        time,
+        host: { context: time.context, observe, intercept, awaits: time.awaits },
+        ended: (outcome) => {
           this.outcome = outcome
           if (this.#open.size === 0) this.#end()
         },
-      )
+        flawed: (problem) => this.#flawed(problem),
+      })
       time.begin(this)
       for (const fault of this.faults) {
         if (fault.how !== "comesEarly" || fault.site.phase !== "wait") continue
         this.struck.push(fault)
         this.#send(fault.site.event)
       }
-      this.#run.start(freshCopy(this.scenario.input), undefined)
+      this.#runner.start(freshCopy(this.scenario.input))
     })
   }
 
   cancel(): void {
-    this.#run.cancel()
+    this.#runner.cancel()
+  }
+
+  crash(): void {
+    if (this.#over || this.#runner.run === undefined) return
+    this.#open.clear()
+    this.#runner.crash?.()
   }
 
   #observe(entry: LogEntry): void {
@@ -102,10 +109,15 @@ export class Trial implements Watcher, Stage {
 
   mayAdvance(jumps: boolean): boolean {
     if (!this.#move()) return false
-    if (!jumps || this.#run.pivot !== undefined) return true
+    const { run } = this.#runner
+    if (!jumps || run === undefined) return true
+    const cancellable = run.pivot === undefined
+    if (!cancellable && !this.settings.durable) return true
     const nth = this.#visit("pause", "")
-    if (nth > MAX_PAUSE_SITES || this.#arriveAt({ phase: "pause", step: "", nth }) === undefined) return true
-    this.cancel()
+    const fault = nth > MAX_PAUSE_SITES ? undefined : this.#arriveAt({ phase: "pause", step: "", nth, cancellable })
+    if (fault === undefined) return true
+    if (fault.how === "cancelled") this.cancel()
+    else this.crash()
     return false
   }
 
@@ -114,7 +126,7 @@ export class Trial implements Watcher, Stage {
     const event = this.#withheld.shift()
     if (event !== undefined && this.outcome === undefined) return this.#send(event)
     const [call] = this.#open
-    const waiter = this.#run.mailbox.firstWaiter
+    const waiter = this.#runner.run?.mailbox.firstWaiter
     if (busy) {
       const subject = call === undefined ? "a spec, schema or layer" : `the ${call.facts.phase} of "${call.facts.step}"`
       this.#giveUp(
@@ -128,19 +140,49 @@ export class Trial implements Watcher, Stage {
 
   #intercept(call: Call, perform: (then: Settle) => void, settle: Settle): void {
     if (!this.#move()) return
-    const { phase, step } = call.facts
+    const { phase, step, attempt } = call.facts
+    if (attempt > MAX_ENDLESS_ATTEMPTS && this.#isEndless(call)) return this.#neverWorks(step)
     const fault = this.#arriveAt({ phase, step, nth: this.#visit(phase, step), situation: call.situation })
     const { probe } = this
-    const act = probe === undefined ? perform : (then: Settle): void => probe(call, perform, then)
+    // A call that is no longer open has died with its process.
+    const act = (then: Settle): void => {
+      if (!this.#open.has(call)) return
+      const unlessDead: Settle = (result) => this.#open.has(call) && then(result)
+      if (probe === undefined) perform(unlessDead)
+      else probe(call, perform, unlessDead)
+    }
     const settled: Settle = (result) => {
-      if (this.#over) return
-      this.#open.delete(call)
+      if (this.#over || !this.#open.delete(call)) return
       settle(result)
       if (this.outcome !== undefined && this.#open.size === 0) this.#endSoon()
     }
     this.#open.add(call)
     if (fault === undefined) act(settled)
     else inject(fault, this, call, act, settled)
+  }
+
+  /** Rule 23. */
+  #isEndless({ facts, situation: { pivot, action } }: Call): boolean {
+    return (
+      facts.phase === "run" &&
+      pivot === "after" &&
+      (action.run.retry?.attempts ?? Infinity) === Infinity &&
+      this.settings.durable
+    )
+  }
+
+  #neverWorks(step: string): void {
+    const last = this.log.findLast((entry) => entry.type === "failed" && entry.step === step)
+    const cause = last?.type === "failed" ? last.error : undefined
+    const headline =
+      `"${step}" failed ${MAX_ENDLESS_ATTEMPTS} times after the pivot (${messageOf(cause)}), and a durable run would retry it without end. ` +
+      "Move it before the pivot, or list the error in its `errors` and handle it with `recover`."
+    this.#flawed({ headline, step, cause })
+  }
+
+  #flawed(problem: Problem): void {
+    if (!this.#over) this.flaw = problem
+    this.#end()
   }
 
   #visit(phase: Site["phase"], step: string): number {
@@ -152,7 +194,12 @@ export class Trial implements Watcher, Stage {
 
   #arriveAt(site: Site): Fault | undefined {
     this.sites.push(site)
-    const fault = this.faults.find((candidate) => candidate.how !== "comesEarly" && strikes(candidate, site))
+    // The engine does not play a run again once it has ended, whatever becomes of a straggler.
+    const applies = (candidate: Fault): boolean =>
+      candidate.how !== "comesEarly" &&
+      strikes(candidate, site) &&
+      (this.outcome === undefined || kindOf(candidate) !== "crash")
+    const fault = this.faults.find(applies)
     if (fault !== undefined && !this.struck.includes(fault)) this.struck.push(fault)
     return fault
   }
@@ -161,8 +208,7 @@ export class Trial implements Watcher, Stage {
     const index = this.#sent?.get(name) ?? 0
     ;(this.#sent ??= new Map()).set(name, index + 1)
     const { event } = this.settings.events.get(name)!
-    const send = async (): Promise<void> =>
-      accept(this.#run, event, freshCopy(this.scenario.payloadOf(name, index)), undefined)
+    const send = async (): Promise<void> => this.#runner.send(event, freshCopy(this.scenario.payloadOf(name, index)))
     this.time.awaits(send().catch((error: unknown) => error instanceof RunEnded || this.#end(error)))
   }
 
@@ -184,6 +230,7 @@ export class Trial implements Watcher, Stage {
   #end(error?: unknown): void {
     if (this.#over) return
     this.#over = true
+    this.#runner.stop?.()
     this.time.end()
     if (error === undefined) this.#resolve()
     else this.#reject(error)

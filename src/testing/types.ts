@@ -1,8 +1,8 @@
 import type { Arbitrary } from "fast-check"
 import type { Flow, FlowEvent, Outcome, Unresolved } from "../types/index.js"
 
-/** The kinds of fault that a check injects. */
-export type FaultKind = "fail" | "lostReply" | "timeout" | "undoFail" | "cancel" | "event" | "reorder"
+/** The kinds of fault that a check injects. `crash` needs `durable`. */
+export type FaultKind = "fail" | "lostReply" | "timeout" | "undoFail" | "cancel" | "event" | "reorder" | "crash"
 
 /** What one trial runs against. */
 export interface World<In, Out = unknown, E = unknown, Snapshot = unknown> {
@@ -35,6 +35,8 @@ export interface CheckOptions<In, Out, E, Snapshot, Sent extends readonly unknow
   readonly invariant?: (facts: NoInfer<TrialFacts<In, Out, E, Awaited<Snapshot>>>) => unknown
   /** The payloads for each event that the flow waits for. */
   readonly events?: EventPayloads<Sent>
+  /** Run the flow as an engine does, and add a crash and a restart at every point. */
+  readonly durable?: boolean
   /** The kinds to inject, or those to turn off, as in `{ cancel: false }`. All by default. */
   readonly faults?: readonly FaultKind[] | Readonly<Partial<Record<FaultKind, boolean>>> | boolean
   /** Instances to inject for declared error classes whose constructors need arguments. */

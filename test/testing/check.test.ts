@@ -288,7 +288,7 @@ it.each([
 it.each([
   [{ input: { qty: 1 } }, "`input` must be a fast-check arbitrary"],
   [{ input: undefined }, "The flow has no `input` schema"],
-  [{ faults: ["crash"] }, "`faults[0]` must be one of fail,"],
+  [{ faults: ["flood"] }, "`faults[0]` must be one of fail,"],
   [{ numRuns: 5 }, 'has no "numRuns"'],
   [{ setup: () => tx() }, "`setup` must return { flow, snapshot }"],
   [

@@ -11,7 +11,7 @@ const corpus = [...money, ...stock, ...bookings].map((planted) => [planted.bug, 
 describe.each(corpus)("%s", (_bug, { check, likelyStep, says }) => {
   it("is found and shrunk to at most two faults on every seed", async () => {
     for (const seed of seeds) {
-      const failure: unknown = await check(true, seed).catch((error: unknown) => error)
+      const failure: unknown = await check(true, { seed }).catch((error: unknown) => error)
       expect(failure, `seed ${seed}`).toBeInstanceOf(CheckFailed)
       const { message, counterexample } = failure as CheckFailed
       expect(message).toMatch(says)
@@ -22,9 +22,14 @@ describe.each(corpus)("%s", (_bug, { check, likelyStep, says }) => {
 
   it("passes on every seed once it is corrected", async () => {
     for (const seed of seeds) {
-      const { steps, outcomes } = await check(false, seed)
+      const { steps, outcomes } = await check(false, { seed })
       expect(steps.missed).toEqual([])
       expect(outcomes.committed).toBeGreaterThan(0)
     }
+  })
+
+  it("passes with crashes once it is corrected", async () => {
+    const { outcomes } = await check(false, { seed: 1, runs: 10, durable: true })
+    expect(outcomes.committed).toBeGreaterThan(0)
   })
 })

@@ -14,9 +14,9 @@ export const bookings: Planted[] = [
     bug: "a waiting list, joined after a time-out, that is never left",
     likelyStep: "joinWaitingList",
     says: /bookRoom" .* after its time-out/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: stay,
         setup: () => {
           const hotel = new Ledger()
@@ -33,9 +33,9 @@ export const bookings: Planted[] = [
     bug: "a last step with no undo, which only a cancellation shows",
     likelyStep: "holdSeat",
     says: /cancelled/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: stay,
         setup: () => {
           const airline = new Ledger()
@@ -50,9 +50,9 @@ export const bookings: Planted[] = [
     bug: "a hold that is not released when the payment never comes",
     likelyStep: "holdRoom",
     says: /paid" never comes/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: stay,
         events: [[paid, payments]],
         setup: () => {
@@ -74,9 +74,9 @@ export const bookings: Planted[] = [
   {
     bug: "a hold that lapses before a late payment",
     says: /"paid".*last moment/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: stay,
         events: [[paid, payments]],
         setup: () => {
@@ -100,9 +100,9 @@ export const bookings: Planted[] = [
     bug: "an empty undo on the last step, which only a reply after its time-out shows",
     likelyStep: "bookCar",
     says: /"bookCar" .* after its time-out/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: stay,
         setup: () => {
           const cars = new Ledger()
@@ -120,9 +120,9 @@ export const bookings: Planted[] = [
     bug: "a concurrent branch whose undo always throws",
     likelyStep: "bookHotel",
     says: /stuck/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: stay,
         setup: () => {
           const agency = new Ledger()
@@ -149,9 +149,9 @@ export const bookings: Planted[] = [
     bug: "an optional extra for long stays that is undone for one night only",
     likelyStep: "addBreakfast",
     says: /input: +\{ nights: 3 \}/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: stay,
         setup: () => {
           const hotel = new Ledger()

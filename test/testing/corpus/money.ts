@@ -9,9 +9,9 @@ export const money: Planted[] = [
     bug: "a debit with no undo",
     likelyStep: "debit",
     says: /snapshot\.payer: .* -> -1\n/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: payment,
         setup: () => {
           const bank = new Ledger()
@@ -25,9 +25,9 @@ export const money: Planted[] = [
     bug: "a refund that forgets the fee",
     likelyStep: "charge",
     says: /snapshot\.card: .* -> -30\n/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: payment,
         setup: () => {
           const bank = new Ledger()
@@ -47,9 +47,9 @@ export const money: Planted[] = [
     bug: "a retried payout that makes a new key for each attempt",
     likelyStep: "payOut",
     says: /"payOut" has its effect, but its reply is lost/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: payment,
         setup: () => {
           const bank = new Ledger()
@@ -71,9 +71,9 @@ export const money: Planted[] = [
     bug: "a cleanup that refunds a charge which never happened",
     likelyStep: "charge",
     says: /"charge" fails .*before it has any effect/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: payment,
         setup: () => {
           const bank = new Ledger()
@@ -90,9 +90,9 @@ export const money: Planted[] = [
     bug: "a fallback handler whose undo refunds the wrong account",
     likelyStep: "chargeWallet",
     says: /chargeCard" fails with Declined/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: payment,
         setup: () => {
           const bank = new Ledger()
@@ -115,9 +115,9 @@ export const money: Planted[] = [
     bug: "a refund that is capped, which only the largest amounts show",
     likelyStep: "charge",
     says: /input: +\{ cents: 97001 \}/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: payment,
         setup: () => {
           const bank = new Ledger()
@@ -134,9 +134,9 @@ export const money: Planted[] = [
     bug: "an undo that converts back and loses a cent",
     likelyStep: "exchange",
     says: /snapshot\.euros/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: fc.record({ cents: fc.integer({ min: 1, max: 5000 }), percent: fc.constantFrom(100, 200, 85) }),
         setup: () => {
           const bank = new Ledger()
@@ -156,9 +156,9 @@ export const money: Planted[] = [
   {
     bug: "a credit after the pivot that pays twice when it is retried",
     says: /"credit" has its effect, but its reply is lost/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: payment,
         setup: () => {
           const bank = new Ledger()

@@ -14,9 +14,9 @@ export const stock: Planted[] = [
     bug: "an undo that works only for the first loop turn",
     likelyStep: "reserve",
     says: /input: +\{ skus: \[ '\w+', '\w+' \] \}/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: basket,
         setup: () => {
           const shelf = new Ledger()
@@ -36,9 +36,9 @@ export const stock: Planted[] = [
     bug: "a cleanup that looks under the wrong key",
     likelyStep: "reserve",
     says: /~reserve/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: quantity,
         setup: () => {
           const shelf = new Ledger()
@@ -54,9 +54,9 @@ export const stock: Planted[] = [
   {
     bug: "a race in which a branch reads a price that the other may not have lowered yet",
     says: /discount" starts after/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: quantity,
         setup: () => {
           const books = new Ledger()
@@ -79,9 +79,9 @@ export const stock: Planted[] = [
   {
     bug: "concurrent turns whose undo writes back the count that it saw",
     says: /snapshot\.free/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: fc.record({ qty: fc.integer({ min: 1, max: 3 }) }),
         setup: () => {
           const bins = new Ledger()
@@ -104,9 +104,9 @@ export const stock: Planted[] = [
   {
     bug: "a retry block whose second try reuses the run's id as its key",
     says: /[-~]reserve \+reserve \+confirm/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: quantity,
         setup: () => {
           const shelf = new Ledger()
@@ -128,9 +128,9 @@ export const stock: Planted[] = [
   {
     bug: "a skipped line that keeps its packaging",
     says: /reserve" fails with Declined/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: basket,
         setup: () => {
           const shelf = new Ledger()
@@ -154,9 +154,9 @@ export const stock: Planted[] = [
     bug: "an undo that swallows its service's error and so is never retried",
     likelyStep: "reserve",
     says: /-reserve/,
-    check: (buggy, seed) =>
+    check: (buggy, options) =>
       checkFlow({
-        seed,
+        ...options,
         input: quantity,
         setup: () => {
           const shelf = new Ledger()

@@ -13,7 +13,7 @@ export interface Planted {
   readonly likelyStep?: string
   /** Words that the report of the bug has to hold. */
   readonly says: RegExp
-  readonly check: (buggy: boolean, seed: number) => Promise<CheckReport>
+  readonly check: (buggy: boolean, options: { seed: number; durable?: boolean; runs?: number }) => Promise<CheckReport>
 }
 
 /** A service that counts money, stock or seats. It takes each key once, and bars a key that was voided. */
