@@ -1,20 +1,31 @@
 import { checkFiles } from "../codegen/check/index.js"
 import type { Notice } from "../codegen/results.js"
-import { FOUND_A_PROBLEM, say, shortPath, warn, where } from "./output.js"
+import { counted, FOUND_A_PROBLEM, say, sayJson, shortPath, warn, where } from "./output.js"
 import { sourcesOf } from "./sources.js"
 
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`
+export interface CheckOptions {
+  /** `true` stands for TXGEN_STORE. */
+  readonly store?: string | true
+  readonly json?: boolean
+}
 
 const withShortPath = (notice: Notice): Notice => ({ ...notice, file: shortPath(notice.file) })
 
-export async function runCheck(files: readonly string[], json: boolean): Promise<void> {
-  const { findings, warnings, flowCount } = checkFiles(await sourcesOf(files))
+export async function runCheck(files: readonly string[], { store, json }: CheckOptions): Promise<void> {
+  const { findings, warnings, flowCount, flows } = checkFiles(await sourcesOf(files))
+  const stored = store === undefined ? undefined : await import("./check-runs.js")
+  const runs = await stored?.checkStore(store === true ? undefined : store, flows)
   if (findings.length > 0) process.exitCode = FOUND_A_PROBLEM
   if (json) {
-    const report = { flows: flowCount, findings: findings.map(withShortPath), warnings: warnings.map(withShortPath) }
-    return console.log(JSON.stringify(report, undefined, 2))
+    return sayJson({
+      flows: flowCount,
+      findings: findings.map(withShortPath),
+      warnings: warnings.map(withShortPath),
+      runs,
+    })
   }
   warn(warnings)
   for (const finding of findings) say(`${where(finding)}: ${finding.message} [${finding.rule}]\n  fix: ${finding.fix}`)
   say(`${counted(findings.length, "finding")} in ${counted(flowCount, "flow")}.`)
+  if (runs !== undefined) stored?.sayRuns(runs)
 }

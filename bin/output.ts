@@ -18,6 +18,20 @@ const asText = (text: string): string =>
       .replace(/[\x7f-\x9f]/, "?"),
   )
 
+const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`
+
+/** For stored text, which must not start a line, reorder one or drive the terminal. JSON stays JSON. */
+export const oneLine = (text: string): string => text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, escaped)
+
+export const sayJson = (value: unknown): void =>
+  console.log(JSON.stringify(value, undefined, 2).split("\n").map(oneLine).join("\n"))
+
+/** An error may quote an argument, which may be a store's address in the wrong place. */
+export const withoutPasswords = (text: string): string =>
+  text.replace(/(\/\/[^\s:/]*:).*@/g, "$1***@").replace(/(password\s*=\s*)[^\s&]+/gi, "$1***")
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`
+
 /** A path from the working folder, if it lies there. */
 export const shortPath = (path: string): string => (path.startsWith(process.cwd() + sep) ? relative(".", path) : path)
 
@@ -42,7 +56,7 @@ export function sayFirst(text: string): void {
 export function complain(kind: "error" | "warning", message: string, location?: Location): void {
   const { styleText } = require("node:util") as typeof import("node:util")
   const label = styleText(kind === "error" ? "red" : "yellow", `${kind}:`, { stream: process.stderr })
-  const text = asText(message.replaceAll(process.cwd() + sep, ""))
+  const text = asText(withoutPasswords(message).replaceAll(process.cwd() + sep, ""))
   console.error(location === undefined ? `${label} ${text}` : `${asText(where(location))}: ${label} ${text}`)
 }
 

@@ -1,8 +1,9 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module"
 import { Refusal } from "../codegen/results.js"
+import type { CheckOptions } from "./check.js"
 import type { DiagramOptions } from "./diagram.js"
-import { complain, Failed, FOUND_A_PROBLEM, say, WRONG_USE } from "./output.js"
+import { complain, Failed, FOUND_A_PROBLEM, say, withoutPasswords, WRONG_USE } from "./output.js"
 import type { ScaffoldOptions } from "./scaffold.js"
 
 // `require` spares commander a pass through the ES module loader, a fifth of the time that `--help` takes.
@@ -17,16 +18,20 @@ async function loadScaffold(): Promise<typeof import("./scaffold.js")> {
 
 const FILES = "source files, folders or globs"
 
+const STORE = "a SQLite file, a postgres:// URL or a mongodb:// URL"
+const TIME = 'a date such as 2027-01-31, or an age such as "30 days"'
+
 const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  txgen ${line}`).join("\n")}`
 
 const program = new Command("txgen")
-  .description("Writes stubs for txgen flows, draws them and checks them.")
+  .description("Writes stubs for txgen flows, draws and checks them, and looks after their durable runs.")
   .option("-V, --version", "output the version number")
   .on("option:version", () => {
     say((require("txgen/package.json") as { version: string }).version)
     throw new CommanderError(0, "commander.version", "")
   })
   .exitOverride()
+  .configureOutput({ outputError: (text, write) => write(withoutPasswords(text)) })
   .showHelpAfterError("(add --help for the usage)")
   .addHelpText("after", examples("init shop", "stubs src/flows", "diagram src/flows/order.ts", "check src"))
   .addHelpText("after", "\nExit codes: 0 done, 1 found a problem, 2 wrong use or bad input.")
@@ -95,12 +100,65 @@ program
   .command("check")
   .description("find the mistakes in flows that types cannot")
   .argument("<files...>", FILES)
+  .option("--store [store]", `also find the unfinished runs that would not fit: ${STORE}, or else TXGEN_STORE`)
   .option("--json", "print the findings as JSON")
-  .addHelpText("after", examples("check src", "check src --json"))
+  .addHelpText("after", examples("check src", "check src --json", "check src --store txgen.db"))
   .addHelpText("after", "\nA comment `// txgen-ignore <rule>` on a line, or above it, silences a finding.")
-  .action(async (files: string[], options: { json?: boolean }) =>
-    (await import("./check.js")).runCheck(files, options.json ?? false),
+  .action(async (files: string[], options: CheckOptions) => (await import("./check.js")).runCheck(files, options))
+
+const runs = program
+  .command("runs")
+  .description("look at durable runs and act on them, from the store alone")
+  .addHelpText("after", examples("runs list --store txgen.db", "runs show order-42 --store txgen.db"))
+
+function runsCommand(
+  name: keyof typeof import("./runs.js"),
+  description: string,
+  ...uses: string[]
+): InstanceType<typeof Command> {
+  const command = runs.command(name)
+  return command
+    .description(description)
+    .option("--store <store>", `${STORE} (default: TXGEN_STORE)`)
+    .option("--json", "print JSON")
+    .addHelpText("after", examples(...uses.map((use) => `runs ${name} ${use} --store txgen.db`)))
+    .action(async () =>
+      (await import("./runs.js"))[name](command.opts(), ...(command.processedArgs as [string, string])),
+    )
+}
+
+runsCommand("list", "list runs, newest first", "--status stuck,retrying", '--flow placeOrder --since "2 hours"')
+  .option("--flow <name>", "only runs of this flow")
+  .option("--status <statuses>", "any of running, waiting, retrying, stuck, committed, rolledBack, with commas")
+  .option("--since <time>", `only runs that started since ${TIME}`)
+  .option("--limit <count>", "how many, up to 10000", "100")
+  .option("--after <id>", "the last run of the page before")
+
+runsCommand("show", "show a run's input, steps, timeline and outcome", "order-42").argument("<id>", "the run")
+
+runsCommand("send", "send an event to a run", `order-42 approved '{"by":"ana"}'`)
+  .argument("<id>", "the run")
+  .argument("<event>", "the event's name")
+  .argument("[payload]", "its payload, as JSON")
+  .option("--payload <json>", "the same, as an option")
+  .option("--id <sendId>", "a second send with this id does nothing")
+
+runsCommand("cancel", "roll a run back", "order-42").argument("<id>", "the run")
+
+runsCommand("retry", "try again what a stuck run left unresolved", "order-42").argument("<id>", "the run")
+
+runsCommand("resolve", "record what became of a stuck run's step", "order-42 chargeCard --as undone")
+  .argument("<id>", "the run")
+  .argument("<step>", "the step's id")
+  .addOption(
+    new Option("--as <state>", "what you found or did").choices(["undone", "absent", "done"]).makeOptionMandatory(),
   )
+  .option("--output <json>", "what the step gave, with --as done")
+
+runsCommand("prune", "delete runs that committed or rolled back", '--before "30 days"').requiredOption(
+  "--before <time>",
+  `only runs that ended before ${TIME}`,
+)
 
 try {
   await program.parseAsync()

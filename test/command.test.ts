@@ -64,15 +64,21 @@ test("the README's diagram is current", () => {
 })
 
 describe("manners", () => {
-  test.each([[[]], [["init"]], [["scaffold"]], [["stubs"]], [["diagram"]], [["check"]]])(
-    "%j has help with examples",
-    (words) => {
-      expect(txgen(...words, "--help")).toMatchObject({
-        status: 0,
-        stdout: expect.stringContaining("Examples:\n  txgen"),
-      })
-    },
-  )
+  test.each([
+    [[]],
+    [["init"]],
+    [["scaffold"]],
+    [["stubs"]],
+    [["diagram"]],
+    [["check"]],
+    [["runs"]],
+    [["runs", "send"]],
+  ])("%j has help with examples", (words) => {
+    expect(txgen(...words, "--help")).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining("Examples:\n  txgen"),
+    })
+  })
 
   test.each([
     [["diagramm"], "Did you mean diagram?"],

@@ -1,4 +1,7 @@
-import { discover, remarksOf } from "../read/discovery.js"
+import type { Plan } from "../../src/plan/nodes.js"
+import { planNodesOf } from "../../src/plan/ids.js"
+import { withoutUnset } from "../read/arguments.js"
+import { discover, type Discovered, remarksOf } from "../read/discovery.js"
 import { locationOf, sorted } from "../read/syntax.js"
 import type { Notice } from "../results.js"
 import { effectDetector } from "./code.js"
@@ -11,11 +14,30 @@ export interface Finding extends Notice {
   readonly fix: string
 }
 
+export interface CheckedFlow {
+  readonly plan: Plan
+  /** Whether its name and version are known. */
+  readonly isHeadRead: boolean
+}
+
+function checkedFlow({ flow: { head, links } }: Discovered): CheckedFlow {
+  const name = typeof head.name === "string" ? head.name : undefined
+  return {
+    plan: withoutUnset<Plan>({ name, version: head.version, steps: planNodesOf(links) }),
+    isHeadRead: head.remarks.length === 0 && name === head.name,
+  }
+}
+
 /**
  * Finds the mistakes in these files' flows that types cannot. `warnings` name the code that could not be read, and so
  * was not checked. Throws `Refusal` for a file that cannot be read or parsed.
  */
-export function checkFiles(paths: readonly string[]): { findings: Finding[]; warnings: Notice[]; flowCount: number } {
+export function checkFiles(paths: readonly string[]): {
+  findings: Finding[]
+  warnings: Notice[]
+  flowCount: number
+  flows: CheckedFlow[]
+} {
   const { found, warnings: unread, files } = discover(paths)
   const mayGiveEffect = effectDetector(files)
   const findings: Finding[] = found
@@ -28,5 +50,10 @@ export function checkFiles(paths: readonly string[]): { findings: Finding[]; war
     else
       findings.push({ ...notice, rule: "invalid-flow", fix: "Correct this call: as it is, it throws `InvalidFlow`." })
   }
-  return { findings: sorted(findings), warnings: sorted(warnings), flowCount: found.length }
+  return {
+    findings: sorted(findings),
+    warnings: sorted(warnings),
+    flowCount: found.length,
+    flows: found.map(checkedFlow),
+  }
 }

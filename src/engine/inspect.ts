@@ -1,0 +1,240 @@
+import * as Redacted from "effect/Redacted"
+import { messageOf } from "../runtime/explain.js"
+import type { StepReport, StuckOutcome, Unresolved } from "../types/outcome.js"
+import { decode, type Encoded } from "./codec.js"
+import { hasFlow } from "./desk.js"
+import { type Ended, endingOf, entriesOf, type Entry, type Post } from "./entries.js"
+import { Inbox } from "./inbox.js"
+import { outcomeOf, stepsOf } from "./outcomes.js"
+import { refusalOfRemedy } from "./remedies.js"
+import type { EngineRecord, StoredRun } from "./store.js"
+import { isFinal, type RunSummary, summaryOf } from "./summary.js"
+
+export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json }
+
+/** A stored value names a shared part once, so spelling it out can take far more room than it does. */
+const MAX_CHARACTERS = 2 ** 23
+const MAX_DEPTH = 100
+
+/** A stored value as JSON, with no secret in it. `docs/command.md` lists the forms. */
+export function toJson(whole: unknown): Json {
+  const around = new Set<unknown>()
+  let room = MAX_CHARACTERS
+
+  function text(value: string): string {
+    room -= value.length
+    return value
+  }
+
+  function listOf(items: Iterable<unknown>): Json[] {
+    const list: Json[] = []
+    for (const item of items) {
+      list.push(convert(item))
+      if (room < 0) break
+    }
+    return list
+  }
+
+  const fieldsOf = (holder: object): Record<string, Json> =>
+    Object.fromEntries(
+      Object.entries(holder)
+        .filter(([, value]) => value !== undefined)
+        .map(([key, value]) => [text(key.startsWith("$") ? `$${key}` : key), convert(value)]),
+    )
+
+  function objectOf(value: object): Json {
+    if (Redacted.isRedacted(value)) return { $redacted: true }
+    if (Array.isArray(value)) return listOf(value)
+    if (value instanceof Date) return { $date: value.toJSON() }
+    if (value instanceof Map) return { $map: listOf(value) }
+    if (value instanceof Set) return { $set: listOf(value) }
+    if (value instanceof ArrayBuffer) return objectOf(new Uint8Array(value))
+    if (ArrayBuffer.isView(value))
+      return { $bytes: text(Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString("base64")) }
+    if (value instanceof Error) {
+      const { name, message, cause } = value
+      return { $error: name, ...fieldsOf(Object.assign({ message, cause }, value)) }
+    }
+    const prototype: unknown = Object.getPrototypeOf(value)
+    if (prototype === null || prototype === Object.prototype) return fieldsOf(value)
+    return { $text: text((value as URL).toString()) }
+  }
+
+  function convert(value: unknown): Json {
+    if ((room -= 4 + around.size) < 0 || around.size >= MAX_DEPTH) return { $omitted: true }
+    if (value === undefined || value === null) return null
+    if (typeof value === "boolean") return value
+    if (typeof value === "string") return text(value)
+    if (typeof value === "number") return Number.isFinite(value) ? value : { $number: String(value) }
+    if (typeof value === "bigint") return { $bigint: text(String(value)) }
+    // What could not be stored is decoded as a function.
+    if (typeof value !== "object") return { $omitted: true }
+    if (around.has(value)) return { $cycle: true }
+    around.add(value)
+    const json = objectOf(value)
+    around.delete(value)
+    return json
+  }
+
+  return convert(whole)
+}
+
+/** One run in a list. Times are ISO 8601. */
+export interface RunRow extends Omit<RunSummary, "createdAt" | "updatedAt"> {
+  readonly createdAt: string
+  readonly updatedAt: string
+  /** It is unfinished, and no live process has its flow and version. */
+  readonly orphaned: boolean
+}
+
+export interface StepView extends Omit<StepReport, "status" | "output" | "error"> {
+  readonly status: StepReport["status"] | "running"
+  readonly output?: Json | undefined
+  readonly error?: Json | undefined
+}
+
+/** One entry of a run's log, or one piece of its mail. */
+export interface Moment {
+  readonly at: string
+  readonly type: string
+  readonly step?: string | undefined
+  readonly phase?: string | undefined
+  readonly attempt?: number | undefined
+  readonly event?: string | undefined
+  readonly payload?: Json | undefined
+  /** The rest, in words. */
+  readonly detail?: string | undefined
+}
+
+export interface UnresolvedView extends Omit<Unresolved, "error"> {
+  readonly error: Json
+  readonly message: string
+  /** Whether `resolve` takes it. `retry` always does. */
+  readonly resolvable: boolean
+}
+
+/** All that the store says of one run, as data that survives JSON. Its strings are users' text. */
+export interface RunView extends RunRow {
+  /** As the flow's schema read it. Missing if that is not stored. */
+  readonly input?: Json | undefined
+  readonly steps: readonly StepView[]
+  readonly timeline: readonly Moment[]
+  readonly outcome?:
+    | { readonly status: "committed"; readonly context: Json }
+    | { readonly status: "rolledBack" | "stuck"; readonly failedAt: string; readonly error: Json }
+    | undefined
+  readonly unresolved: readonly UnresolvedView[]
+  /** What no engine has read yet. */
+  readonly mail: readonly Moment[]
+  readonly refused: readonly Moment[]
+}
+
+const timeOf = (millis: number): string => new Date(millis).toJSON() ?? "never"
+
+const jsonIfSet = (value: unknown): Json | undefined => (value === undefined ? undefined : toJson(value))
+
+const reasonOf = (error: Encoded): string => messageOf(decode(error))
+
+export const rowOf = (run: RunSummary, engines: readonly EngineRecord[]): RunRow => ({
+  ...run,
+  createdAt: run.createdAt.toJSON(),
+  updatedAt: run.updatedAt.toJSON(),
+  orphaned: !isFinal(run.status) && !hasFlow(engines, { flow: run.flow, version: run.version ?? "" }),
+})
+
+function factsOf(entry: Entry | Post): Omit<Moment, "at" | "type"> | undefined {
+  switch (entry.type) {
+    case "begun":
+    case "cancelled":
+    case "retried":
+      return {}
+    case "started":
+      return { step: entry.step, phase: entry.on, attempt: entry.attempt }
+    case "done":
+      return { step: entry.step, phase: entry.on, detail: entry.unfit }
+    case "failed":
+      return { step: entry.step, phase: entry.on, detail: reasonOf(entry.value) }
+    case "timer":
+      return { step: entry.step, detail: `${entry.on} at ${timeOf(entry.due)}` }
+    case "fired":
+      return { step: entry.step, detail: entry.on }
+    case "event":
+      return { event: entry.name, payload: jsonIfSet(decode(entry.value)) }
+    case "received":
+      return { step: entry.step, event: entry.event }
+    case "folded":
+      return { step: entry.step, detail: `turns ${entry.from} to ${entry.to - 1}` }
+    case "rollingBack":
+      return { step: entry.step }
+    case "resolved":
+      return { step: entry.step, detail: `as ${entry.as}` }
+    case "refused":
+      return { detail: reasonOf(entry.value) }
+    case "ended":
+      return { detail: entry.status }
+    default:
+      return undefined
+  }
+}
+
+const momentsOf = (entries: readonly (Entry | Post)[]): Moment[] =>
+  entries.flatMap((entry) => {
+    const facts = factsOf(entry)
+    return facts === undefined ? [] : { at: timeOf(entry.at), type: entry.type, ...facts }
+  })
+
+/** A schema may make a part of the input `Redacted`, so what it was given is never shown. */
+function inputOf(entries: readonly Entry[]): Json | undefined {
+  const read = entries.find((entry) => entry.type === "decided" && entry.on === "input" && entry.step === "input")
+  if (read?.type === "decided") return read.threw || read.value === undefined ? undefined : toJson(decode(read.value))
+  const [begun] = entries
+  const isAdmitted = entries.some(
+    (entry) => ("step" in entry && entry.step !== "input") || (entry.type === "ended" && entry.status === "committed"),
+  )
+  return begun?.type === "begun" && isAdmitted ? jsonIfSet(decode(begun.value)) : undefined
+}
+
+function unfinishedSteps(entries: readonly Entry[]): (Omit<StepReport, "status"> & Pick<StepView, "status">)[] {
+  const inFlight = new Set<string>()
+  for (const entry of entries) {
+    if (entry.type === "started" && entry.on === "run") inFlight.add(entry.step)
+    else if (entry.type === "done" || entry.type === "failed") inFlight.delete(entry.step)
+  }
+  return stepsOf(entries).map((step) => (inFlight.has(step.id) ? { ...step, status: "running" } : step))
+}
+
+const unresolvedOf = (id: string, ending: Ended, { unresolved }: StuckOutcome): UnresolvedView[] =>
+  unresolved.map(({ step, reason, error }) => ({
+    step,
+    reason,
+    error: toJson(error),
+    message: messageOf(error),
+    resolvable: refusalOfRemedy(id, ending, { type: "resolved", step, as: "absent", value: "" }) === undefined,
+  }))
+
+export function inspect(run: StoredRun, engines: readonly EngineRecord[]): RunView {
+  const entries = entriesOf(run.pages)
+  const ending = endingOf(entries)
+  const outcome = ending && outcomeOf(ending)
+  const timeline = momentsOf(entries)
+  const inbox = new Inbox(entries)
+  const unread = run.mail.filter((mail) => !inbox.has(mail)).map(({ text }) => JSON.parse(text) as Post)
+  return {
+    ...rowOf(summaryOf(run), engines),
+    input: inputOf(entries),
+    steps: (outcome?.steps ?? unfinishedSteps(entries)).map((step) => ({
+      ...step,
+      output: jsonIfSet(step.output),
+      error: jsonIfSet(step.error),
+    })),
+    timeline,
+    outcome:
+      outcome?.status === "committed"
+        ? { status: outcome.status, context: toJson(outcome.context) }
+        : outcome && { status: outcome.status, failedAt: outcome.failedAt, error: toJson(outcome.error) },
+    unresolved: outcome?.status === "stuck" ? unresolvedOf(run.id, ending!, outcome) : [],
+    // No schema has read these payloads yet, and marked their secrets.
+    mail: momentsOf(unread).map((moment) => ({ ...moment, payload: undefined })),
+    refused: timeline.filter(({ type }) => type === "refused"),
+  }
+}
