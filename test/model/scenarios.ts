@@ -101,6 +101,7 @@ function link(place) {
     often(2, node("recover", { body: serial, matcher, handler: serial })),
     often(1, node("procedure", { body: serial })),
     often(1, node("flow", { links: list(link(inner), 1, 3), named: fc.boolean(), ...adapters })),
+    ...(place.generators ? [often(3, node("gen", { links: list(link(inner), 1, 3), catches: fc.boolean() }))] : []),
   )
 }
 
@@ -129,21 +130,26 @@ function finish(scenario) {
 
 const none = fc.constant(undefined)
 
-export const scenarios = fc
-  .record({
-    before: list(link({ depth: 3 }), 1, 4),
-    pivot: oneIn(
-      4,
-      fc.record({
-        action: action({}, { pivot: fc.constant(true), undo: none, cleanup: none }),
-        after: list(link({ depth: 2, pivoted: true }), 0, 3),
-      }),
-    ),
-    input: fc.record({ n: pick(0, 1), side: pick("x", "y"), coupon: pick(null, "free") }, { noNullPrototype: true }),
-    halt: oneIn(6, fc.constant(true)),
-    cancelAt: oneIn(4, ms(2500)),
-  })
-  .map(finish)
+const scenariosOf = (place) =>
+  fc
+    .record({
+      before: list(link({ ...place, depth: 3 }), 1, 4),
+      pivot: oneIn(
+        4,
+        fc.record({
+          action: action({}, { pivot: fc.constant(true), undo: none, cleanup: none }),
+          after: list(link({ ...place, depth: 2, pivoted: true }), 0, 3),
+        }),
+      ),
+      input: fc.record({ n: pick(0, 1), side: pick("x", "y"), coupon: pick(null, "free") }, { noNullPrototype: true }),
+      halt: oneIn(6, fc.constant(true)),
+      cancelAt: oneIn(4, ms(2500)),
+    })
+    .map(finish)
+
+export const scenarios = scenariosOf({})
+/** The model knows no generators, so these are for tests that compare one run with another. */
+export const scenariosWithGenerators = () => scenariosOf({ generators: true })
 
 /** Every node of a scenario, at any depth. */
 export function nodesOf(value) {
