@@ -2,7 +2,7 @@ import { DevalueError, stringify, unflatten } from "devalue"
 import * as Redacted from "effect/Redacted"
 import { messageOf } from "../runtime/explain.js"
 import { type ErrorClass, isValues, type Values } from "../runtime/model.js"
-import { MAX_PAYLOAD } from "./limits.js"
+import { MAX_NESTING, MAX_PAYLOAD } from "./limits.js"
 import { isErrorLike, KeptError, keptError, restoreError, type StoredError } from "./stored-errors.js"
 
 /** A value in devalue's form: as the JSON text that `encode` gives, or as that text parsed. */
@@ -54,8 +54,17 @@ const REVIVERS = {
   Redacted: ([value, label]: [unknown, string | undefined]) => Redacted.make(value, { label }),
 }
 
+const TOO_DEEP = `it is nested too deeply: the limit is ${MAX_NESTING} levels`
+
+function isTooDeep(value: unknown, seen: Set<unknown>, depth: number): boolean {
+  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value) || seen.has(value)) return false
+  seen.add(value)
+  const parts: unknown[] = value instanceof Map || value instanceof Set ? [...value] : Object.values(value)
+  return depth > MAX_NESTING || parts.some((part) => isTooDeep(part, seen, depth + 1))
+}
+
 function whyNot(error: unknown): string {
-  if (error instanceof RangeError) return "it is nested too deeply"
+  if (error instanceof RangeError) return TOO_DEEP
   if (!(error instanceof DevalueError)) return `reading it threw: ${messageOf(error)}`
   const { path, value, message } = error
   const kind =
@@ -75,6 +84,8 @@ export function encode(value: unknown, limit: number = MAX_PAYLOAD, reducers: ty
   } catch (error) {
     throw new Unstorable(whyNot(error))
   }
+  const mayBeTooDeep = limit < Infinity && text.length > 3 * MAX_NESTING
+  if (mayBeTooDeep && text.length <= limit && isTooDeep(value, new Set(), 1)) throw new Unstorable(TOO_DEEP)
   if (text.length <= limit) return text
   throw new Unstorable(`it takes ${text.length} characters, and the limit is ${limit}`)
 }

@@ -6,7 +6,7 @@ import type { AwaitedEvent, EventCode } from "../runtime/mailbox.js"
 import { isValues, kindOf } from "../runtime/model.js"
 import { ignore } from "../runtime/values.js"
 import { decode, encode, encodeError } from "./codec.js"
-import { endingOf, entriesOf, type Entry, lineOf, type Message } from "./entries.js"
+import { barsCancelling, endingOf, entriesOf, type Entry, lineOf, type Message } from "./entries.js"
 import { checkId, problemWithId } from "./ids.js"
 import { batched, type Link, uptime } from "./link.js"
 import { refusalOfRemedy } from "./remedies.js"
@@ -40,6 +40,9 @@ export const hasFlow = (engines: readonly EngineRecord[], run: FlowRef): boolean
   engines.some(({ flows }) => flows.some(({ flow, version }) => flow === run.flow && version === run.version))
 
 export const unknownRun = (id: string): UnknownRun => new UnknownRun(`There is no run ${JSON.stringify(id)}.`)
+
+const hasEvent = (entries: readonly Entry[], id: string | undefined): boolean =>
+  id !== undefined && entries.some((entry) => entry.type === "event" && entry.id === id)
 
 /** Throws `InvalidInput`. */
 export function encodeGiven(subject: string, value: unknown): string {
@@ -152,9 +155,6 @@ export class Desk {
     const post = async (): Promise<{ readonly mail: string; readonly isChecked: boolean } | undefined> => {
       const record = await this.find(run)
       if (record === undefined) throw unknownRun(run)
-      const isRepeat = async (): Promise<boolean> =>
-        id !== undefined &&
-        entriesOf((await this.read(run)).pages).some((entry) => entry.type === "event" && entry.id === id)
       const awaited = this.neighbour.awaited(record, name)
       const parsed = isFinal(record.status)
         ? endedError(run, name)
@@ -163,7 +163,7 @@ export class Desk {
         encodeGiven(`The payload of "${name}"`, parsed.value)
         return { mail: await this.post(run, message, at), isChecked: awaited !== undefined }
       }
-      if (await isRepeat()) return undefined
+      if (id !== undefined && hasEvent(entriesOf((await this.read(run)).pages), id)) return undefined
       throw parsed
     }
     const posting = this.sending.get(run)?.then(post) ?? post()
@@ -173,9 +173,12 @@ export class Desk {
     this.sending.set(run, settled)
     const posted = await posting
     if (posted === undefined) return "taken"
-    if (!posted.isChecked) return this.#receipt(run, posted.mail)
-    await this.neighbour.mailed(run)
-    return "queued"
+    if (posted.isChecked) {
+      await this.neighbour.mailed(run)
+      // The run may have ended while the mail was on its way.
+      if (!isFinal((await this.find(run))?.status ?? "committed")) return "queued"
+    }
+    return this.#receipt(run, posted.mail, message)
   }
 
   /** Reads the run, less and less often, until `decide` gives an answer. */
@@ -190,28 +193,30 @@ export class Desk {
   }
 
   /** Rejects with the reason if the run's owner refuses the mail. */
-  #receipt(id: string, mail: string): Promise<Receipt> {
+  #receipt(id: string, mail: string, message: Message): Promise<Receipt> {
     const deadline = uptime() + PATIENCE
     return this.#follow(id, async (run, entries) => {
       const entry = entries.findLast((candidate) => "mail" in candidate && candidate.mail === mail)
       if (entry?.type === "refused") throw decode(entry.value)
-      if (entry !== undefined || !run.mail.some((left) => left.id === mail)) return "taken"
+      if (entry !== undefined || (message.type === "event" && hasEvent(entries, message.id))) return "taken"
+      const ending = endingOf(entries)
+      if (ending !== undefined && isFinal(ending.status)) {
+        throw message.type === "event" ? endedError(id, message.name) : refusalOfRemedy(id, ending, message)
+      }
       return uptime() < deadline && hasFlow(await this.neighbour.engines(), run) ? undefined : "queued"
     })
   }
 
   /** Says whether the run will roll back for it. */
   async cancel(id: string, reason?: unknown): Promise<boolean> {
-    const isTooLate = (entry: Entry): boolean =>
-      entry.type === "rollingBack" || (entry.type === "started" && !!entry.pivot)
     const wasCancelled = (entries: Entry[]): boolean => entries.some(({ type }) => type === "cancelled")
     const before = entriesOf((await this.read(id)).pages)
     if (endingOf(before) !== undefined) return false
-    if (wasCancelled(before) || before.some(isTooLate)) return wasCancelled(before)
+    if (wasCancelled(before) || before.some(barsCancelling)) return wasCancelled(before)
     await this.post(id, { type: "cancelled", value: encodeError(reason) })
     return this.#follow(id, async ({ owner }, entries) => {
       if (wasCancelled(entries)) return true
-      if (endingOf(entries) !== undefined || entries.some(isTooLate)) return false
+      if (endingOf(entries) !== undefined || entries.some(barsCancelling)) return false
       // Whoever takes it next reads its mail before it goes on.
       if (owner === undefined) return true
       await this.neighbour.engines()
@@ -241,6 +246,6 @@ export class Desk {
   async #remedy(id: string, remedy: Message): Promise<Receipt> {
     const refusal = refusalOfRemedy(id, endingOf(entriesOf((await this.read(id)).pages)), remedy)
     if (refusal !== undefined) throw refusal
-    return this.#receipt(id, await this.post(id, remedy))
+    return this.#receipt(id, await this.post(id, remedy), remedy)
   }
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util"
 import type * as Context from "effect/Context"
-import { InvalidInput } from "../runtime/errors.js"
+import { Closed, InvalidInput } from "../runtime/errors.js"
 import { rejectionOf } from "../runtime/failure.js"
 import type { Handle } from "../runtime/handle.js"
 import type { EventCode } from "../runtime/mailbox.js"
@@ -18,10 +18,10 @@ import { checkId } from "./ids.js"
 import { closed, type Link } from "./link.js"
 import type { Registered, Registry } from "./registry.js"
 import { type Birth, Resident } from "./resident.js"
-import type { RunSummary } from "./summary.js"
+import { isFinal, type RunSummary } from "./summary.js"
 import { Term, type TermSettings } from "./term.js"
 import { viewOf } from "./views.js"
-import { Watchers } from "./watchers.js"
+import { type View, Watchers } from "./watchers.js"
 
 export interface EngineSettings extends TermSettings, Pick<Fixtures, "onEnd"> {
   readonly registry: Registry
@@ -45,6 +45,15 @@ function checkRepeat(id: string, flow: Registered, input: string, stored: { flow
   if (!isDeepStrictEqual(decodeToCompare(before) ?? {}, decodeToCompare(input) ?? {})) {
     throw new InvalidInput(`Run "${id}" exists, and has another input.`)
   }
+}
+
+/** Rule 31: an outcome that nobody awaits is no unhandled rejection when the engine closes. Any other error is. */
+function quietIfClosed<A>(promise: Promise<A>): Promise<A> {
+  const quiet: Promise<A> = promise.catch((error: unknown) => {
+    if (error instanceof Closed) quiet.catch(ignore)
+    throw error
+  })
+  return quiet
 }
 
 /** An engine as JavaScript sees it. Its types are in `types.ts`. */
@@ -174,21 +183,28 @@ export class EngineValue {
         outcome.catch(ignore)
         return outcome
       },
-      untilPaused: async () => {
-        await this.#desk.sending.get(id)
-        await this.#resident(id)?.checkMail()
-        return kept.outcome ?? watchers.watch(id, true)
-      },
+      untilPaused: () => quietIfClosed(this.#untilPaused(id, kept)),
       send: (event, payload, options) => this.send(id, event, payload, options),
       cancel: () => this.cancel(id),
     }
   }
 
-  async safeRun(flow: unknown, input?: unknown, options?: RunOptions): Promise<Outcome<Values>> {
-    return (await this.start(flow, input, options)).outcome
+  async #untilPaused(id: string, { outcome }: Kept): Promise<View> {
+    if (outcome !== undefined && isFinal(outcome.status)) return outcome
+    await this.#desk.sending.get(id)
+    await this.#resident(id)?.checkMail()
+    return this.#watchers.watch(id, true)
   }
 
-  async run(flow: unknown, input?: unknown, options?: RunOptions): Promise<Values> {
+  safeRun(flow: unknown, input?: unknown, options?: RunOptions): Promise<Outcome<Values>> {
+    return quietIfClosed(this.start(flow, input, options).then(({ outcome }) => outcome))
+  }
+
+  run(flow: unknown, input?: unknown, options?: RunOptions): Promise<Values> {
+    return quietIfClosed(this.#run(flow, input, options))
+  }
+
+  async #run(flow: unknown, input?: unknown, options?: RunOptions): Promise<Values> {
     const outcome = await (await this.start(flow, input, options)).outcome
     if (outcome.status === "committed") return outcome.context
     const { flow: name, pivot } = this.#settings.registry.of(flow)

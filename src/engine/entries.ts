@@ -126,6 +126,10 @@ export const entriesOf = (pages: readonly string[]): Entry[] => linesOf(pages).m
 
 export const isRemedy = ({ type }: { readonly type: string }): boolean => type === "retried" || type === "resolved"
 
+/** Whether a run that has this entry can no longer be cancelled. */
+export const barsCancelling = (entry: Entry): boolean =>
+  entry.type === "rollingBack" || (entry.type === "started" && entry.pivot === true)
+
 /** How the run has ended, unless it has not, or has been told to go on since. */
 export function endingOf(entries: readonly Entry[]): (Ended & Entry) | undefined {
   const last = entries.findLast((entry) => entry.type === "ended" || isRemedy(entry))

@@ -21,6 +21,8 @@ export class History {
   readonly voided = new Set<Entry>()
   /** What followed from those, up to the remedy. It need not fit any more. */
   readonly stale = new Set<Entry>()
+  /** The remedy that took each key back. */
+  readonly remedies = new Map<string, Entry>()
 
   constructor(readonly entries: readonly Entry[]) {
     let stuck: { readonly at: number; readonly reopens: readonly Reopening[] } | undefined
@@ -28,7 +30,9 @@ export class History {
       if (entry.type === "ended" && entry.way === "forward") stuck = { at: index, reopens: entry.reopens ?? [] }
       if (!isRemedy(entry) || stuck === undefined) continue
       const named = stuck.reopens.filter(({ step }) => entry.type !== "resolved" || step === entry.step)
-      this.#takeBack(new Set(named.flatMap(({ keys }) => keys.map(idOf))), stuck.at)
+      const keys = new Set(named.flatMap((reopening) => reopening.keys.map(idOf)))
+      for (const key of keys) this.remedies.set(key, entry)
+      this.#takeBack(keys, stuck.at)
       stuck = undefined
     }
     for (const entry of entries) {

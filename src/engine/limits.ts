@@ -1,6 +1,9 @@
 /** Characters in one encoded input, result or payload. */
 export const MAX_PAYLOAD = 4 * 2 ** 20
 
+/** Levels of objects in one of them. Far more would overflow the stack, and not at the same depth each time. */
+export const MAX_NESTING = 500
+
 /** Characters in the id of a run or a send, and in the name or version of a flow. */
 export const MAX_ID = 256
 

@@ -27,7 +27,7 @@ export function encodeOutcome(outcome: Outcome<Values>): string {
       {
         ...whole,
         ...("context" in whole && { context: storablePart(whole.context, MAX_LOG_SIZE) }),
-        steps: steps.map((step) => storablePart(step, Infinity)),
+        steps: steps.map((step) => storablePart(step, MAX_LOG_SIZE)),
       },
       Infinity,
     )

@@ -1,6 +1,6 @@
 import { InvalidInput } from "../runtime/errors.js"
 import type { StuckOutcome } from "../types/outcome.js"
-import type { Ended, Message } from "./entries.js"
+import type { Ended, Key, Message } from "./entries.js"
 import { outcomeOf } from "./outcomes.js"
 
 /** Why a run cannot be retried or resolved in this way (rule 30), if it cannot. */
@@ -22,7 +22,9 @@ export function refusalOfRemedy(run: string, ending: Ended | undefined, remedy: 
     return new InvalidInput(`Run "${run}" does not fit its flow. Deploy code that it fits, and retry it.`)
   }
   const keys = ending.reopens?.find((reopening) => reopening.step === step)?.keys
-  return keys === undefined || keys.some(({ on }) => on === "run")
+  const takesAWord = ({ on }: Key): boolean =>
+    on === "run" || on === "exhausted" || (on === "unresolved" && left.reason !== "afterPivot")
+  return keys === undefined || keys.some(takesAWord)
     ? undefined
-    : new InvalidInput(`No action was called at "${step}", so there is nothing to resolve. Retry run "${run}".`)
+    : new InvalidInput(`No call is in question at "${step}", so there is nothing to resolve. Retry run "${run}".`)
 }

@@ -1,10 +1,21 @@
-import { InvalidInput } from "../runtime/errors.js"
+import { Closed, InvalidInput } from "../runtime/errors.js"
+import { causesOf } from "../runtime/failure.js"
 import type { Values } from "../runtime/model.js"
 import type { Fold } from "../runtime/recorder.js"
 import type { LogEntry, RunEvent } from "../types/events.js"
 import type { Outcome, Waiting } from "../types/outcome.js"
 import { encodeError } from "./codec.js"
-import { type Ended, endingOf, type Entry, entryOf, type Fact, isRemedy, linesOf, type Message } from "./entries.js"
+import {
+  barsCancelling,
+  type Ended,
+  endingOf,
+  type Entry,
+  entryOf,
+  type Fact,
+  isRemedy,
+  linesOf,
+  type Message,
+} from "./entries.js"
 import { History } from "./history.js"
 import type { Home } from "./home.js"
 import { Inbox, open } from "./inbox.js"
@@ -75,7 +86,12 @@ export class Resident implements Keeper {
 
   /** Whether closing the engine now would cut something short. */
   get isUnfinished(): boolean {
-    return this.#tape?.calls.working === true || this.#wrapping || !this.log.isStored || !this.isBorn
+    return this.mayEnd || this.#wrapping || !this.isBorn
+  }
+
+  /** Whether it may yet end before a closing engine lets go of it. */
+  get mayEnd(): boolean {
+    return this.#tape?.calls.working === true || !this.log.isStored
   }
 
   get nextDue(): number {
@@ -152,6 +168,8 @@ export class Resident implements Keeper {
     if (this.leaving || unresolved?.length !== 0) tape.stop()
     if (this.leaving || unresolved === undefined) return
     if (unresolved.length > 0) {
+      // Whoever cancelled it has been told that it will roll back.
+      if (!entries.some(barsCancelling)) for (const message of first) this.append(message)
       const outcome = heldOutcome(stepsOf(entries, this.flow.classes), unresolved)
       return this.ended({ type: "ended", status: "stuck", way: "held", value: encodeOutcome(outcome) }, outcome)
     }
@@ -216,8 +234,9 @@ export class Resident implements Keeper {
     for (const mail of all) {
       if (this.leaving || this.home.closing) return
       const [message, at] = open(mail)
-      // Left for later, while a straggler is being undone.
-      if (isRemedy(message) && this.#ending !== undefined && this.#tape?.calls.working) continue
+      // Left for later, while a straggler is being undone, or the run acts on the word about another step.
+      const mayApplyLater = this.#ending === undefined ? message.type === "resolved" : isRemedy(message)
+      if (mayApplyLater && !inbox.has(mail) && this.#tape?.calls.working) continue
       const isNew = !inbox.has(mail)
       const checked = isNew ? await this.#check(message) : undefined
       if (this.leaving) return
@@ -230,7 +249,10 @@ export class Resident implements Keeper {
 
   async #check(message: Message | { readonly type: "nudge" }): Promise<Message | InvalidInput | undefined> {
     if (message.type === "nudge") return this.#tryKeys().then(() => undefined)
-    if (message.type === "cancelled") return this.#ending === undefined ? message : undefined
+    if (message.type === "cancelled") {
+      const isTooLate = this.#tape === undefined && this.log.lines.map(entryOf).some(barsCancelling)
+      return this.#ending === undefined && !isTooLate ? message : undefined
+    }
     if (message.type !== "event") return refusalOfRemedy(this.id, this.#ending, message) ?? message
     const awaited = this.#tape?.run.mailbox.expected(message.name) ?? this.flow.program.events.get(message.name)
     return this.#inbox!.check(message, awaited)
@@ -288,6 +310,15 @@ export class Resident implements Keeper {
     // A straggler is undone after its run got stuck, and gave up its keys.
     if (closing || (this.#keys.lacking && this.#ending === undefined)) return false
     return (crashes === 0 || probation.enter(this, crashes)) && slots.take(this)
+  }
+
+  isCutShort(error: unknown): boolean {
+    try {
+      return this.home.closing && causesOf(error).some((cause) => cause instanceof Closed)
+    } catch {
+      // A value that throws when it is read is a failure like any other.
+      return false
+    }
   }
 
   advance(): void {

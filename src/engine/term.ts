@@ -213,7 +213,11 @@ export class Term implements Home {
     for (const resident of this.residents.values()) resident.windDown()
     const isUnfinished = (): boolean =>
       isSending() || [...this.residents.values()].some((resident) => resident.isUnfinished)
-    for (let pause = 1; isUnfinished() && !this.lease.hasLapsed; pause = Math.min(pause * 2, 50)) await sleep(pause)
+    for (let pause = 1; isUnfinished() && !this.lease.hasLapsed; pause = Math.min(pause * 2, 50)) {
+      // A call in flight may be awaiting one of these.
+      this.watchers.close((run) => this.residents.get(run)?.mayEnd !== true)
+      await sleep(pause)
+    }
     this.#dropAll()
     await this.lease.giveUp()
   }

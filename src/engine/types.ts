@@ -19,12 +19,12 @@ export interface RunRef {
 export type DurableRun<Context = Record<string, unknown>, E = unknown> = RunHandle<Context, E>
 
 /** The options of `createEngine`. */
-export interface EngineOptions<Flows = readonly AnyFlow[], Services = never> {
+export interface EngineOptions<Flows = readonly AnyFlow[], Provided = Layer<never, unknown>> {
   /** The flows that it starts and resumes. Each needs a name, and two with one name need a `version`. */
   readonly flows?: Flows | undefined
   readonly store: Store
   /** Services for all the flows. It is built once, and released by `close`. */
-  readonly layer?: Layer<Services, unknown> | undefined
+  readonly layer?: Provided | undefined
   /** How many runs may have a call in flight at once. A run that waits does not count. Default: 1,000. */
   readonly concurrency?: number | undefined
   /** How soon after this process dies another takes its runs over. Default: 10 seconds. */
@@ -92,7 +92,24 @@ export interface Engine {
   close(): Promise<void>
 }
 
+type ServicesIn<Provided> = [Provided] extends [never]
+  ? never
+  : Provided extends Layer<infer Services, unknown>
+    ? Services
+    : never
+
+// The compiler looks once before it has typed a layer that is written in place. That look must pass.
+type Unmet<Flows extends readonly AnyFlow[], Provided, Given> = ["layer", Provided] extends [Given, never]
+  ? never
+  : UnmetBy<Flows[number], ServicesIn<Provided>>
+
 /** The type of `createEngine`. */
-export type CreateEngine = <const Flows extends readonly AnyFlow[] = [], Services = never>(
-  options: EngineOptions<Flows, Services> & NoInfer<Unless<UnmetBy<Flows[number], Services>, unknown>>,
+export type CreateEngine = <
+  const Flows extends readonly AnyFlow[] = [],
+  Provided extends Layer<never, unknown> = never,
+  Given extends keyof EngineOptions = keyof EngineOptions,
+>(
+  options: EngineOptions<Flows, Provided> & {
+    readonly [Option in Given]?: unknown
+  } & NoInfer<Unless<Unmet<Flows, Provided, Given>, unknown>>,
 ) => Promise<Engine>

@@ -26,7 +26,7 @@ export interface Lookout {
 }
 
 const unfinished = (run: string): Closed =>
-  new Closed(`The engine was closed before run "${run}" ended. The run is stored, and another engine goes on with it.`)
+  new Closed(`The engine was closed before it had the outcome of run "${run}". The run is stored: ask another engine.`)
 
 /** Those who await a run. One query a tick serves all whose runs are elsewhere. */
 export class Watchers {
@@ -107,8 +107,8 @@ export class Watchers {
     await Promise.all(looks)
   }
 
-  close(): void {
-    this.#isClosed = true
-    for (const run of this.#byRun.keys()) this.#reject(run, unfinished(run))
+  close(isLost?: (run: string) => boolean): void {
+    this.#isClosed ||= isLost === undefined
+    for (const run of this.#byRun.keys()) if (isLost?.(run) ?? true) this.#reject(run, unfinished(run))
   }
 }

@@ -101,8 +101,8 @@ export abstract class Attempts implements Series {
   }
 
   /** Throws what a predicate of the policy throws. */
-  protected mayRetry(policy: Policy, error: unknown): boolean {
-    return this.run.recall("again", this.id, () => allowsRetry(policy, this.attempts, error))
+  protected mayRetry(policy: Policy | undefined, error: unknown): boolean {
+    return this.run.recall("again", this.id, () => policy !== undefined && allowsRetry(policy, this.attempts, error))
   }
 
   protected retry(policy: Policy, error: unknown): void {

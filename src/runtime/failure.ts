@@ -76,15 +76,19 @@ const MAX_CAUSES = 100
 // An action that ran another flow, and saw it get stuck, has left something behind.
 const admitsDoubt = (error: unknown): boolean => error instanceof InDoubt || error instanceof Stuck
 
-function saysItMayHaveHappened(thrown: unknown): boolean {
-  let error = thrown
-  for (let depth = 0; depth < MAX_CAUSES && typeof error === "object" && error !== null; depth++) {
-    const { code, name, cause } = error as { code?: unknown; name?: unknown; cause?: unknown }
-    if (name === "AbortError" || name === "TimeoutError" || BROKEN_CODES.has(code)) return true
-    if (admitsDoubt(error)) return true
-    error = cause
+/** An error, its cause, and so on, as far as they are objects. */
+export function causesOf(thrown: unknown): object[] {
+  const chain: object[] = []
+  for (let error = thrown; chain.length < MAX_CAUSES && typeof error === "object" && error !== null;) {
+    chain.push(error)
+    error = (error as { cause?: unknown }).cause
   }
-  return false
+  return chain
+}
+
+function saysItMayHaveHappened(error: object): boolean {
+  const { code, name } = error as { code?: unknown; name?: unknown }
+  return name === "AbortError" || name === "TimeoutError" || BROKEN_CODES.has(code) || admitsDoubt(error)
 }
 
 /** Whether an Effect's typed error is declared. These two only wrap something that nobody foresaw. */
@@ -103,7 +107,7 @@ export function judge(error: unknown, typed: boolean, listed: readonly ErrorClas
     for (const errorClass of listed) {
       if (error instanceof errorClass && isForeseen(error)) return { declared: true, inDoubt: admitsDoubt(error) }
     }
-    return { declared: typed && isForeseen(error), inDoubt: saysItMayHaveHappened(error) }
+    return { declared: typed && isForeseen(error), inDoubt: causesOf(error).some(saysItMayHaveHappened) }
   } catch {
     // A value that throws when it is read proves nothing.
     return { declared: false, inDoubt: true }

@@ -32,6 +32,11 @@ export type Remedy =
   | { readonly step?: undefined }
   | { readonly step: string; readonly as: "undone" | "absent" | "done"; readonly output: unknown }
 
+/** A point past the pivot that a run cannot get beyond: a block's rollback left steps over, or a `repeat` ran out. */
+export type Impasse =
+  | { readonly on: "unresolved"; readonly step: string; readonly steps: readonly string[] }
+  | { readonly on: "exhausted"; readonly step: string; readonly error: unknown }
+
 /**
  * Makes a run durable. All that could turn out differently a second time passes through it, so that it can store what
  * happened, and give the same again after a crash.
@@ -50,6 +55,8 @@ export interface Recorder {
   /** As `recall`, for a `with`, whose result is mostly a part of the context that need not be stored again. */
   adapt(step: string, context: Values, compute: () => Values): Values
   after(timer: Timer, environment: Environment, millis: number, fire: () => void): CancelTimer
+  /** Gives `false` to let the failure go on, or `true` if it will call `resume` with what a person said to it. */
+  holdAt(impasse: Impasse, resume: (remedy: Remedy) => void): boolean
   /** The stored fold that starts at this turn. */
   foldAt(step: string, turn: number): Fold | undefined
   /** Forgets the turns of a fold, unless what they gave cannot be stored. */

@@ -94,25 +94,29 @@ export function rollBack(
   next()
 }
 
-/** Rule 30: readies the trail of a stuck run for another rollback. */
-export function reopen({ run, strand }: Frame, remedy: Remedy): void {
-  const { trail } = strand
+/** Rule 30: readies the trail from `mark` on, where a rollback left steps over, for another. */
+export function reopen({ run, strand }: Frame, mark: number, remedy: Remedy): void {
+  const steps = strand.trail.splice(mark)
+  const hasFailedUndo = (step: StepRun): boolean => step.unresolved?.reason === "undoFailed"
   // A rollback that halted has not tried what is older than the undo that failed.
-  const reached = run.halted ? trail.findIndex((step) => step.unresolved?.reason === "undoFailed") : 0
-  run.halted = false
-  const left = trail.filter((step, index) => {
+  const reached = run.halted ? steps.findIndex(hasFailedUndo) : 0
+  const cleared = new Set<Unresolved | undefined>()
+  for (const [index, step] of steps.entries()) {
     const named = step.id === remedy.step
-    if (named || remedy.step === undefined || index < reached) step.unresolved = undefined
-    if (!named) return true
-    step.vouch()
-    step.hasResult = remedy.as !== "absent"
-    step.undone = remedy.as === "undone"
-    step.output = remedy.output ?? step.output
-    return remedy.as === "done"
-  })
-  trail.length = 0
-  for (const step of left) trail.push(step)
-  run.unresolved = left.toReversed().flatMap((step) => step.unresolved ?? [])
+    if (named || remedy.step === undefined || index < reached) {
+      cleared.add(step.unresolved)
+      step.unresolved = undefined
+    }
+    if (named) {
+      step.vouch()
+      step.hasResult = remedy.as !== "absent"
+      step.undone = remedy.as === "undone"
+      step.output = remedy.output ?? step.output
+    }
+    if (!named || remedy.as === "done") strand.trail.push(step)
+  }
+  run.unresolved = run.unresolved.filter((left) => !cleared.has(left))
+  run.halted &&= steps.some(hasFailedUndo)
 }
 
 /**
@@ -134,7 +138,20 @@ export function absorb(
   } catch (error) {
     return done(new Failure(error, false, failure.at))
   }
+  const rolledBack = (clean: boolean): void => {
+    if (clean) return done(stopped())
+    const { run } = frame
+    if (run.pivot !== "done" || run.host.recorder === undefined) return done(failure)
+    const steps = [failure, ...failure.alongside]
+      .map(({ at }) => at)
+      .concat(strand.trail.slice(mark).map(({ id }) => id))
+    const isHeld = run.host.recorder.holdAt({ on: "unresolved", step: failure.at, steps }, (remedy) => {
+      reopen(frame, mark, remedy)
+      rollBack(frame, mark, failure, "block", rolledBack)
+    })
+    if (!isHeld) done(failure)
+  }
   if (unmatched !== undefined) done(unmatched)
   else if (strand.stop !== undefined) done(stopped())
-  else rollBack(frame, mark, failure, "block", (clean) => done(clean ? stopped() : failure))
+  else rollBack(frame, mark, failure, "block", rolledBack)
 }

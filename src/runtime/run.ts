@@ -219,7 +219,7 @@ export class Run {
   /** Goes on with a rollback that got stuck (rule 30). */
   resume(remedy: Remedy): void {
     this.outcome = undefined
-    reopen(this.#frame, remedy)
+    reopen(this.#frame, 0, remedy)
     this.#rollBack(this.#failure!)
   }
 

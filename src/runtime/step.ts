@@ -7,7 +7,7 @@ import { Failure, judge, type Verdict } from "./failure.js"
 import type { Frame } from "./frame.js"
 import type { Situation } from "./host.js"
 import type { ActionCode, Ending, Next, Op, Values, Wiring } from "./model.js"
-import { AFTER_PIVOT, DURABLY_AFTER_PIVOT } from "./policy.js"
+import { AFTER_PIVOT, DURABLY_AFTER_PIVOT, RUN_DEFAULTS } from "./policy.js"
 import { isAbort, type Stop } from "./strand.js"
 
 export class StepOp implements Op {
@@ -229,14 +229,14 @@ export class StepRun extends Attempts {
     const policy = this.callable.retry ?? (retriedByDefault ? byDefault : undefined)
     let again: boolean
     try {
-      again = policy !== undefined && !final && !this.hasResult && this.mayRetry(policy, error)
+      again = !final && !this.hasResult && this.mayRetry(policy, error)
     } catch (matcherError) {
       return this.#fail(matcherError, false)
     }
     this.calling = false
     if (this.hasResult) this.#succeed()
     else if (!again) this.#fail(error, declared)
-    else if (frame.strand.stop === undefined) this.retry(policy!, error)
+    else if (frame.strand.stop === undefined) this.retry(policy ?? RUN_DEFAULTS, error)
     else this.#fail(frame.strand.stop.error, true)
   }
 

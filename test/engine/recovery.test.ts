@@ -263,6 +263,17 @@ describe("close (rule 31)", () => {
     expect([(await outcomeOf(await open([flow]))).status, w.trace()]).toEqual(["rolledBack", "+a !b -a"])
   })
 
+  test("ends, and rolls nothing back, when a step awaits another run or uses the engine", async () => {
+    const [{ open }, w] = [await site(), world()]
+    const [parent, child] = [tx("f").step(w.step("a")).step(w.step("b")), tx("child").wait(go)]
+    const first = await open([parent, child])
+    w.does("b", () => first.run(child, {}, { id: "child" }))
+    void first.safeRun(parent, {}, { id: "r" })
+    await until(() => statusOf(first, "child"))
+    await first.close()
+    expect([(await outcomeOf(await open([parent]))).status, w.trace()]).toEqual(["committed", "+a !b +b"])
+  })
+
   test("ends when the store is away for good", async () => {
     const { open } = await site()
     const flow = tx("f").wait(go)

@@ -96,6 +96,41 @@ describe("during a rollback", () => {
     expect([outcome.status, w.trace()]).toEqual(["rolledBack", "+a +b !z !-b -a"])
   })
 
+  test("a rollback stays halted while the undo that failed is unresolved", async () => {
+    const w = world()
+    w.does("c", connectionReset())
+    w.does("-b", bug)
+    const flow = tx("f", { onUndoFailure: "halt" }).step(w.step("a")).step(w.step("b")).step(w.step("c"))
+    const outcome = await ended((await stuck(flow, "c:inDoubt b:undoFailed")).resolve("r", "c", { as: "absent" }))
+    expect([leftOver(outcome), w.trace()]).toEqual(["b:undoFailed", "+a +b !c !-b"])
+  })
+
+  test("two steps can be resolved while no engine has the flow", async () => {
+    const w = world()
+    for (const name of ["a", "b"]) w.does(name, connectionReset())
+    const flow = tx("f").concurrent(w.step("a"), w.step("b"))
+    const engine = await stuck(flow, "concurrent/b:inDoubt concurrent/a:inDoubt")
+    await engine.close()
+    const client = await engine.open([])
+    for (const name of ["a", "b"]) await client.resolve("r", `concurrent/${name}`, { as: "done" })
+    await engine.open([flow])
+    await until(async () => (await statusOf(client)) === "rolledBack")
+    expect(w.trace()).toBe("!a !b -a -b")
+  })
+
+  test.each([
+    ["a retry block", (t, w) => t.retry(w.step("b"), { attempts: 3 })],
+    ["a retry policy", (t, w) => t.step(w.step("b", { retry: { attempts: 3 } }))],
+  ])("%s that is deployed after the failure does not absorb it", async (_, change) => {
+    const w = world()
+    w.does("b", new Declined())
+    w.does("-a", bug)
+    const engine = await stuck(tx("f").step(w.step("a")).step(w.step("b")), "a:undoFailed")
+    await engine.close()
+    const next = await engine.open([change(tx("f").step(w.step("a")), w)])
+    expect([(await ended(next.retry("r"))).status, w.trace()]).toEqual(["rolledBack", "+a !b !-a -a"])
+  })
+
   test("an attempt that is still running keeps the run stuck, and is undone when it lands", async () => {
     const w = world()
     let land
@@ -204,6 +239,28 @@ describe("after the pivot", () => {
     expect((await ended(engine.retry("r"))).context).toEqual({ by: "ana" })
   })
 
+  test.each([
+    [(engine) => engine.retry("r"), "-b +b +c +d"],
+    [(engine) => engine.resolve("r", "b", { as: "undone" }), "+b +c +d"],
+  ])("a block finishes its own rollback before it tries again (%#)", async (remedy, rest) => {
+    const w = world()
+    w.does("d", new Declined())
+    w.does("-b", bug)
+    const flow = pivoted(w).retry((t) => t.step(w.step("b")).step(w.step("c")).step(w.step("d")), { attempts: 2 })
+    const engine = await stuck(flow, "b:undoFailed d:afterPivot")
+    await expect(engine.resolve("r", "d", { as: "done" })).rejects.toThrow("nothing to resolve")
+    expect([(await ended(remedy(engine))).status, w.trace()]).toEqual(["committed", `+a +p +b +c !d -c !-b ${rest}`])
+  })
+
+  test("a repeat that ran out gets more turns, or is passed", async () => {
+    const w = world()
+    const flow = pivoted(w).repeat(w.step("b", { undo: false }), { times: 2, until: () => false })
+    const engine = await stuck(flow, "repeat:afterPivot")
+    expect(leftOver(await ended(engine.retry("r")))).toBe("repeat:afterPivot")
+    const outcome = await ended(engine.resolve("r", "repeat", { as: "done", output: { ready: true } }))
+    expect([outcome.context, w.trace()]).toEqual([{ ready: true }, "+a +p +b +b +b +b"])
+  })
+
   test("retry asks a spec that threw again", async () => {
     const w = world()
     const answers = [bug]
@@ -295,6 +352,20 @@ describe("changed code (rule 29)", () => {
     ])
     expect(outcome.error.message).toContain(message)
     expect([(await ended((await rollOut()).retry("r"))).status, w.trace()]).toEqual(["committed", "+a +b +c"])
+  })
+
+  test("a passed step cannot become the pivot, and a cancellation outlasts the misfit", async () => {
+    const [{ open }, w] = [await site(), world()]
+    const [a, p] = [w.step("a"), w.step("p", { undo: false })]
+    const old = tx("f").step(a).step(p).wait(go)
+    const first = await open([old])
+    await (await first.start(old, {}, { id: "r" })).untilPaused()
+    await first.close()
+    expect(await (await open([])).cancel("r")).toBe(true)
+    const second = await open([tx("f").step(a).pivot(p).wait(go)])
+    expect((await outcomeOf(second)).error.message).toContain("the pivot has moved")
+    await second.close()
+    expect([(await ended((await open([old])).retry("r"))).status, w.trace()]).toEqual(["rolledBack", "+a +p -a"])
   })
 
   test("each version keeps its runs, and a process leaves alone those that it lacks", async () => {

@@ -108,13 +108,14 @@ describe("a result that cannot be stored", () => {
   class Socket {
     open = true
   }
-  const deep = Array.from({ length: 100_000 }).reduce((inner) => ({ inner }), {})
+  const nested = (length) => Array.from({ length }).reduce((inner) => ({ inner }), {})
 
   test.each([
     [{ id: 1, user: { notify() {} } }, '"user.notify" is a function'],
     [{ id: 1, list: [new Socket()] }, '"list[0]" is an instance of Socket'],
     [{ id: 1, text: "x".repeat(5_000_000) }, "the limit is 4194304"],
-    [{ id: 1, deep }, "nested too deeply"],
+    [{ id: 1, deep: nested(100_000) }, "nested too deeply"],
+    [{ id: 1, deep: nested(501) }, "the limit is 500 levels"],
   ])("is undone, and the error names the step and the key (%#)", async (result, why) => {
     const w = world()
     w.does("a", result)

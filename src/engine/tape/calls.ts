@@ -9,7 +9,7 @@ import { isAbort } from "../../runtime/strand.js"
 import { fieldsOf } from "../../runtime/values.js"
 import type { Unresolved } from "../../types/outcome.js"
 import { decode, encode, encodeError, storablePart } from "../codec.js"
-import { idOf, type Key, type Settled, type Started } from "../entries.js"
+import { type Entry, idOf, type Key, type Settled, type Started } from "../entries.js"
 import { MAX_CRASHES, MAX_LOG_ENTRIES, MAX_LOG_SIZE, MAX_PAYLOAD } from "../limits.js"
 import type { Reel } from "./keeper.js"
 
@@ -52,19 +52,25 @@ export class Calls {
   readonly #byAttempt = new Map<Attempt, OpenCall>()
   /** Those that this process has not started. */
   readonly waiting = new Set<OpenCall>()
-  readonly started = new Set<OpenCall>()
+  readonly #started = new Set<OpenCall>()
 
   constructor(private readonly reel: Reel) {}
 
   /** Whether the run waits for a call of this process. A straggler does not count. */
   get working(): boolean {
-    for (const call of this.started) if (isAwaited(call)) return true
+    for (const call of this.#started) if (isAwaited(call)) return true
+    return false
+  }
+
+  /** Whether the end of any call of this process still matters, as that of a straggler with an undo does. */
+  get matter(): boolean {
+    for (const call of this.#started) if (isAwaited(call) || stepOf(call)?.awaitsAborted) return true
     return false
   }
 
   /** Whether it waits for a call that an earlier process died in. */
   get repeating(): boolean {
-    for (const call of this.started) if (call.starts > 1 && isAwaited(call)) return true
+    for (const call of this.#started) if (call.starts > 1 && isAwaited(call)) return true
     return false
   }
 
@@ -113,7 +119,7 @@ export class Calls {
     const pivot = stepOf(call)?.op.pivot || undefined
     const isFirst = !call.inDoubt
     this.waiting.delete(call)
-    this.started.add(call)
+    this.#started.add(call)
     const { name } = attempt.series.callable
     this.reel.record({ type: "started", on, step, nth, name, attempt: attempt.number, late, pivot })
     this.#count(call)
@@ -123,7 +129,7 @@ export class Calls {
   #perform(call: OpenCall, isFirst: boolean): void {
     const { attempt, onRunning } = call
     const { reel } = this
-    if (!this.started.has(call)) return
+    if (!this.#started.has(call)) return
     const settle = (result: Result): void => reel.input(() => this.#settle(call, result))
     const stop = isFirst ? stepOf(call)?.stop : undefined
     if (isAbort(stop)) return settle(notMade(stop.error, true))
@@ -138,6 +144,10 @@ export class Calls {
   }
 
   #settle(call: OpenCall, result: Result): void {
+    if (!result.ok && this.reel.keeper.isCutShort?.(result.error)) {
+      this.#started.delete(call)
+      return
+    }
     if (!this.#close(call)) return
     const { attempt } = call
     const { on, step, nth } = call.key
@@ -172,7 +182,7 @@ export class Calls {
 
   #close(call: OpenCall): boolean {
     this.waiting.delete(call)
-    this.started.delete(call)
+    this.#started.delete(call)
     this.#byAttempt.delete(call.attempt)
     return this.#open.delete(call.id)
   }
@@ -181,8 +191,10 @@ export class Calls {
   replay(entry: Started | Settled): boolean {
     const call = this.#open.get(idOf(entry))
     if (call === undefined || (!call.begun && call.attempt.series.over)) return false
-    if (entry.type === "started") this.#count(call)
-    else {
+    if (entry.type === "started") {
+      if ((entry.pivot ?? false) !== (stepOf(call)?.op.pivot ?? false)) return false
+      this.#count(call)
+    } else {
       if (!call.begun) return false
       this.#close(call)
       const value = entry.value === undefined ? undefined : decode(entry.value, stepOf(call)?.op.action.errors)
@@ -193,6 +205,10 @@ export class Calls {
       )
     }
     return true
+  }
+
+  isAsked(entry: Entry): boolean {
+    return entry.type === "started" && this.#open.get(idOf(entry))?.attempt.series.over === false
   }
 
   /** For a failure that a remedy took back. */

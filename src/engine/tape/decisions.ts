@@ -8,6 +8,8 @@ import type { Reel } from "./keeper.js"
 /** Characters of what a `with` makes that are stored. Anything larger is almost surely a part of the context. */
 const MAX_ADAPTED = 2 ** 14
 
+const MATCHERS = ["again", "retry", "recover", "breakOn", "continueOn"]
+
 /** Something that worked before, such as a layer, does not work now. That is no failure of the run. */
 export class Unavailable extends Error {}
 
@@ -67,7 +69,9 @@ export class Decisions {
     const key = reel.nextKey(on, step)
     const stored = reel.history.decisions.get(idOf(key))
     if (stored?.value !== undefined && stored.threw === undefined) return decode(stored.value, reel.classes) as A
-    const decided = this.#compute(key, stored, compute)
+    // A block or policy that is newer than a failure does not get to absorb it in hindsight.
+    const isHindsight = stored === undefined && reel.isPast && MATCHERS.includes(on)
+    const decided = isHindsight ? (false as A) : this.#compute(key, stored, compute)
     if (stored === undefined) reel.record({ type: "decided", ...key, value: tryEncode(decided) })
     return decided
   }

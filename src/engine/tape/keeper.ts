@@ -15,6 +15,8 @@ export interface Keeper {
   whenStored(proceed: () => void): void
   /** Whether a call that has died with its process `crashes` times may start. If not, it later calls `advance`. */
   mayCall(crashes: number): boolean
+  /** Whether a call failed only because this process is stopping, and is for the next one to make again. */
+  isCutShort?(error: unknown): boolean
   /** Delivers the events that have been accepted, and then calls `proceed`. */
   beforeDeadline(proceed: () => void): void
   /** Appends the run's end. */
@@ -28,6 +30,8 @@ export interface Reel {
   readonly keeper: Keeper
   readonly history: History
   readonly replaying: boolean
+  /** Whether the log says how the run went on from here. */
+  readonly isPast: boolean
   /** The error classes that the flow is known to declare. */
   readonly classes: readonly ErrorClass[]
   /** What made each error that no call threw, so that a remedy can take it back. */

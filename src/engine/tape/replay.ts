@@ -50,7 +50,9 @@ function expectation({ run, calls, timers }: Tape): string {
 
 function misfit(tape: Tape, entry: Entry & { readonly step: string }): Unresolved {
   const stored = "on" in entry ? wordsForCall(entry) : `a rollback from "${entry.step}"`
-  const message = `The log has ${stored} next, but the flow as it is now ${expectation(tape)}.`
+  const message = tape.calls.isAsked(entry)
+    ? `The log has ${stored} as ${"pivot" in entry ? "its pivot" : "a plain step"}, and the pivot has moved since.`
+    : `The log has ${stored} next, but the flow as it is now ${expectation(tape)}.`
   return { step: entry.step, reason: "flowChanged", error: withoutStack(() => new FlowChanged(message)) }
 }
 
@@ -60,8 +62,11 @@ function misfit(tape: Tape, entry: Entry & { readonly step: string }): Unresolve
  */
 export async function replay(tape: Tape): Promise<Unresolved[]> {
   const { history, decisions } = tape
+  const lastMove = history.entries.findLastIndex(({ type }) => type === "started" || type === "rollingBack")
+  tape.isPast = lastMove >= 0
   tape.start()
-  for (const entry of history.entries) {
+  for (const [index, entry] of history.entries.entries()) {
+    tape.isPast = index < lastMove
     if (history.voided.has(entry)) {
       if (entry.type === "failed") tape.calls.passOver(entry)
       continue

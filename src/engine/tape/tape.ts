@@ -5,14 +5,14 @@ import type { CancelTimer, Environment } from "../../runtime/environment.js"
 import type { Host } from "../../runtime/host.js"
 import type { Claim } from "../../runtime/locks.js"
 import type { ErrorClass, Values } from "../../runtime/model.js"
-import { type Fold, isInFold, type Recorder, type Timer } from "../../runtime/recorder.js"
+import { type Fold, type Impasse, isInFold, type Recorder, type Remedy, type Timer } from "../../runtime/recorder.js"
 import { type Program, Run } from "../../runtime/run.js"
 import { StepRun } from "../../runtime/step.js"
 import { ignore } from "../../runtime/values.js"
 import type { LogEntry, RunOptions } from "../../types/events.js"
 import type { Outcome, StuckOutcome } from "../../types/outcome.js"
 import { decode, encodeError, tryEncode } from "../codec.js"
-import type { Fact, Key, Message, Reopening } from "../entries.js"
+import { type Fact, idOf, type Key, type Message, type Reopening } from "../entries.js"
 import type { History } from "../history.js"
 import { encodeOutcome } from "../outcomes.js"
 import { Calls } from "./calls.js"
@@ -38,6 +38,7 @@ const hashOf = (key: string): string => createHash("sha256").update(JSON.stringi
  */
 export class Tape implements Recorder, Reel {
   replaying = true
+  isPast = false
   readonly nonce: string
   readonly classes: readonly ErrorClass[]
   readonly origins = new Map<unknown, Key>()
@@ -51,6 +52,10 @@ export class Tape implements Recorder, Reel {
   readonly #counts = new Map<string, Record<string, number>>()
   /** What a replay worked out that the log lacks. It is written only if the whole log fits. */
   #unwritten: Fact[] = []
+  /** The impasse that each step is caught in. */
+  readonly #impasses = new Map<string, Key>()
+  /** The impasses at which a replay waits for a remedy. */
+  readonly #held: { readonly until: object; readonly resume: (remedy: Remedy) => void }[] = []
   readonly #inputs: (() => void)[] = []
   #reported: Outcome<Values> | undefined = undefined
   #stopped = false
@@ -85,9 +90,7 @@ export class Tape implements Recorder, Reel {
   /** Whether anything of the run is under way in this process, so that it cannot be put aside. */
   get busy(): boolean {
     const { outcome } = this.run
-    return (
-      this.calls.started.size > 0 || this.decisions.working || (outcome !== undefined && outcome !== this.#reported)
-    )
+    return this.calls.matter || this.decisions.working || (outcome !== undefined && outcome !== this.#reported)
   }
 
   start(): void {
@@ -104,7 +107,7 @@ export class Tape implements Recorder, Reel {
 
   /** Ends the replay. `first` reaches the run before it goes on. */
   goLive(first: readonly Message[]): void {
-    this.replaying = false
+    this.replaying = this.isPast = false
     this.input(() => {
       for (const fact of this.#unwritten) this.record(fact)
       this.#unwritten = []
@@ -179,6 +182,7 @@ export class Tape implements Recorder, Reel {
     if (message.type === "cancelled") return void run.cancel(decode(message.value, classes))
     const remedy =
       message.type === "retried" ? {} : { step: message.step, as: message.as, output: decode(message.value, classes) }
+    for (const { until, resume } of this.#held) if (until === message) resume(remedy)
     if (run.outcome?.status !== "stuck" || !run.rollingBack) return this.calls.remedy(remedy)
     this.unlogged = undefined
     run.resume(remedy)
@@ -202,6 +206,16 @@ export class Tape implements Recorder, Reel {
 
   after(timer: Timer, environment: Environment, millis: number, fire: () => void): CancelTimer {
     return this.timers.set(timer, timer.attempt && this.calls.of(timer.attempt), environment, millis, fire)
+  }
+
+  holdAt(impasse: Impasse, resume: (remedy: Remedy) => void): boolean {
+    const key = this.nextKey(impasse.on, impasse.step)
+    const until = this.history.remedies.get(idOf(key))
+    if (until !== undefined) return this.#held.push({ until, resume }) > 0
+    if (!this.history.decisions.has(idOf(key))) this.record({ type: "decided", ...key })
+    if (impasse.on === "exhausted") this.origins.set(impasse.error, key)
+    else for (const step of impasse.steps) this.#impasses.set(step, key)
+    return false
   }
 
   foldAt(step: string, turn: number): Fold | undefined {
@@ -228,6 +242,8 @@ export class Tape implements Recorder, Reel {
   }
 
   #observe(entry: LogEntry): void {
+    // What has been undone because of a failure stays undone, so that failure cannot be taken back.
+    if (entry.type === "rollingBack") this.origins.delete(entry.error)
     if (this.replaying) return
     if (entry.type === "received") this.record({ type: "received", step: entry.step, event: entry.event })
     else if (entry.type === "rollingBack" && entry.scope === "run")
@@ -247,8 +263,11 @@ export class Tape implements Recorder, Reel {
 
   #reopenings({ unresolved }: StuckOutcome): Reopening[] {
     return unresolved.map(({ step, error }) => {
+      const impasse = this.#impasses.get(step)
+      if (impasse !== undefined) return { step, keys: [impasse] }
       const report = this.run.steps.findLast(({ id }) => id === step)
-      const failed = report instanceof StepRun && (!report.hasResult || report.error !== undefined)
+      const isRolledBack = report instanceof StepRun && report.generation < (this.run.generations?.get(step) ?? 0)
+      const failed = report instanceof StepRun && !isRolledBack && (!report.hasResult || report.error !== undefined)
       const nth = failed ? this.#counts.get(step)!.run! : 0
       const ofCall = nth === 0 ? [] : ["run", "run limit", "run grace"].map((on) => ({ on, step, nth }))
       const origin = this.origins.get(error)

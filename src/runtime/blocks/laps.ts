@@ -1,6 +1,6 @@
 import type { Frame } from "../frame.js"
 import { merge, NO_VALUES, type Values } from "../model.js"
-import { type Fold, isInFold, type Recorder } from "../recorder.js"
+import { type Fold, isInFold, type Recorder, type Remedy } from "../recorder.js"
 
 const TURNS_IN_A_FOLD = 100
 
@@ -35,8 +35,8 @@ export class Laps {
   }
 
   /** The turn to take in place of `index`. */
-  skip(index: number): number {
-    const fold = this.#again ? undefined : this.recorder.foldAt(this.id, index)
+  skip(index: number, allowed: number): number {
+    const fold = this.#again || index >= allowed ? undefined : this.recorder.foldAt(this.id, index)
     if (fold === undefined) return index
     this.frame.give((this.#gave = fold.gave))
     this.#from = index
@@ -55,6 +55,14 @@ export class Laps {
     if (!this.recorder.fold(fold)) return this.#restart(index + 1)
     trail.length = this.#mark
     this.#forget(fold)
+  }
+
+  /** Gives nothing, unless the run got stuck here and a person has had it go on. */
+  exhausted(turn: number, error: unknown, done: (remedy: Remedy | undefined) => void): void {
+    // No fold may reach across this point, which a replay has to pass.
+    this.#restart(turn)
+    const impasse = { on: "exhausted", step: this.id, error } as const
+    if (this.frame.run.pivot !== "done" || !this.recorder.holdAt(impasse, done)) done(undefined)
   }
 
   #restart(from: number): void {

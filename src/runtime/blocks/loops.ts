@@ -5,6 +5,7 @@ import { Failure } from "../failure.js"
 import type { Frame } from "../frame.js"
 import { type Body, merge, NO_VALUES, type Op, type Values } from "../model.js"
 import type { Matcher } from "../policy.js"
+import type { Remedy } from "../recorder.js"
 import type { Strand } from "../strand.js"
 import { decide, type SpecCode } from "./choice.js"
 import { sideBySide } from "./concurrent.js"
@@ -117,7 +118,22 @@ export function repeatOp(place: Place, body: Body, { times, every, until }: Repe
       const laps = recorder && new Laps(recorder, frame, frame.idOf(place))
       // The frame of the pause before a turn, and of the `until` after it.
       const between = laps === undefined ? frame : frame.child()
-      for (let index = 0; (index = laps?.skip(index) ?? index) < times; index++) {
+      let allowed = times
+      for (let index = 0; ; index++) {
+        while ((index = laps?.skip(index, allowed) ?? index) >= allowed) {
+          if (until === undefined) return undefined
+          const error = new Exhausted(`\`until\` did not hold in ${index} turns of "${frame.idOf(place)}".`)
+          const remedy =
+            laps && times > 0
+              ? yield* awaiting<Remedy | undefined>((done) => laps.exhausted(index, error, done))
+              : undefined
+          if (remedy === undefined) return frame.fail(place, error, true)
+          if (remedy.step !== undefined && remedy.as === "done") {
+            frame.receive(place, remedy.output, undefined)
+            return undefined
+          }
+          allowed += times
+        }
         if (laps !== undefined) between.lap = `[${index}]`
         if ((index > 0 && every > 0) || isTimeToYield(index)) {
           const stopped = yield* pausing(between, place, every)
@@ -133,12 +149,6 @@ export function repeatOp(place: Place, body: Body, { times, every, until }: Repe
         if (holds) return holds === true ? undefined : holds
         laps?.ended(index, turn.gave)
       }
-      if (until === undefined) return undefined
-      return frame.fail(
-        place,
-        new Exhausted(`\`until\` did not hold in ${times} turns of "${frame.idOf(place)}".`),
-        true,
-      )
     }),
   )
 }
