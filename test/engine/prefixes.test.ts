@@ -108,6 +108,14 @@ function expectSame(plain, calls, crash, recovered) {
   expect(answers(recovered)).toBe(answers(plain))
 }
 
+/** Rule 26: a pause or deadline ends when it was due, or at the restart if that is later. */
+function expectTimersKept({ prefix }, restart, { entries }) {
+  const fired = entries.slice(prefix.length).filter(({ type }) => type === "fired")
+  for (const timer of prefix.filter(({ type }) => type === "timer")) {
+    for (const { at } of fired.filter((entry) => same(entry, timer))) expect(at).toBe(Math.max(timer.due, restart))
+  }
+}
+
 function expectStuckAt(lost, { outcome }) {
   const stepsOf = (list) => list.map(({ step }) => step)
   expect(stepsOf(outcome.unresolved ?? [])).toEqual(expect.arrayContaining(stepsOf(lost)))
@@ -159,6 +167,7 @@ async function checkPrefixes(scenario, seen) {
       try {
         const recovered = await playDurably(scenario, left)
         expectSafety(scenario, crash, recovered)
+        expectTimersKept(crash, left.now, recovered)
         // Another order is excused only where the crash can change the timing, and only if it did.
         const mayReorder = (downtime > 0 && dependsOnTime(scenario)) || at <= tie || crash.isRetimed
         if (mayReorder && orderOf(recovered) !== orderOf(plain)) seen.reordered++
