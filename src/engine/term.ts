@@ -50,6 +50,9 @@ export class Term implements Home {
   #hasBacklog = false
   #claiming: Promise<void> | undefined = undefined
   #claimsAgain = false
+  /** The runs that may be ours with no resident. After a claim whose answer was lost, that can be any. */
+  #suspects: readonly string[] | undefined = []
+  #leftMeanwhile: Set<string> | undefined = undefined
 
   constructor(fixtures: Fixtures, settings: TermSettings, onLost: () => void) {
     Object.assign(this, fixtures)
@@ -126,15 +129,14 @@ export class Term implements Home {
 
   async #claimOnce(): Promise<void> {
     const room = Math.floor(this.#room)
-    let mayOwnStrays = false
     const claim = async (store: StoreConnection): ReturnType<StoreConnection["claim"]> => {
-      // A claim whose answer was lost has made runs ours that we do not know of.
-      const owned = mayOwnStrays ? await store.list({ owner: this.lease.record.id, limit: 2 ** 30 }) : []
-      mayOwnStrays = true
+      if (this.#suspects?.length !== 0) await this.#adoptStrays(store)
+      const suspects = this.#suspects
+      this.#suspects = undefined
       // With no room, only mail: a cancellation must not wait for a slot.
       const answer = await store.claim(this.lease.record, room > 0 ? Date.now() : -1, room > 0 ? room : CLAIMED_AT_ONCE)
-      const strays = owned.map(({ id }) => id).filter((id) => !this.residents.has(id))
-      return answer && { ...answer, claimed: [...answer.claimed, ...strays] }
+      this.#suspects = suspects
+      return answer
     }
     const { claimed, mailed } = await this.lease.fenced(claim)
     if (room > 0) this.#hasBacklog = claimed.length >= room
@@ -142,6 +144,23 @@ export class Term implements Home {
     for (const id of mailed) {
       const resident = this.residents.get(id)
       if (resident?.isBorn) resident.noticeMail()
+    }
+  }
+
+  /** The store's answer may be stale for a run that came or went meanwhile, so that one is asked about again. */
+  async #adoptStrays(store: StoreConnection): Promise<void> {
+    const left = (this.#leftMeanwhile = new Set<string>())
+    try {
+      const owned = await store.list({ owner: this.lease.record.id, ids: this.#suspects, limit: 2 ** 30 })
+      const suspects: string[] = []
+      for (const { id } of owned) {
+        const resident = this.residents.get(id)
+        if (resident === undefined ? left.has(id) : resident.leaving || !resident.isBorn) suspects.push(id)
+        else if (resident === undefined) this.#load(id)
+      }
+      this.#suspects = suspects
+    } finally {
+      this.#leftMeanwhile = undefined
     }
   }
 
@@ -195,6 +214,7 @@ export class Term implements Home {
   }
 
   left(resident: Resident): void {
+    this.#leftMeanwhile?.add(resident.id)
     if (this.residents.get(resident.id) === resident) this.residents.delete(resident.id)
     const successors = this.#successors.get(resident)
     this.#successors.delete(resident)

@@ -19,7 +19,7 @@ function faultsOf(trace: string, failAt?: string) {
     const key = run + step
     if (sign === ".") return ids.map((run) => ({ type: "ended", run, status, unresolved: [], pid: 0 }))
     if (sign === "=") return [{ ...stored, receipts: [receipts.get(key)!] }]
-    const phase = phases[sign as "+"]
+    const phase = phases[sign as keyof typeof phases]
     const saw = phase === "undo" ? [receipts.get(key)!] : []
     const call: Call & Line = { ...stored, type: "call", phase, step, key, receipt: `${page}`, saw }
     if (mark === "?") return [{ ...call, engine: "old", page: 0 }]

@@ -1,4 +1,4 @@
-// Real processes on real stores. TXGEN_CHAOS_LONG=1 runs the long version, and TXGEN_CHAOS_SEED=n other orders.
+// Real processes on real stores. TXGEN_CHAOS_LONG=1 runs the long version; TXGEN_CHAOS_SEED and TXGEN_CHAOS_KILLS vary it.
 import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
@@ -12,7 +12,7 @@ import { long, type Order } from "./orders.js"
 import { lossyProxy } from "./proxy.js"
 import { Disk, privateServers } from "./servers.js"
 
-const KILLS = long ? 200 : 4
+const KILLS = Number(process.env.TXGEN_CHAOS_KILLS ?? (long ? 200 : 4))
 const ROUNDS = long ? 5 : 1
 
 const folder = mkdtempSync(join(tmpdir(), "txgen-chaos-program-"))
