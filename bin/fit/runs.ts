@@ -1,11 +1,9 @@
-import { isDeepStrictEqual } from "node:util"
 import { STATUSES } from "../../src/engine/desk.js"
 import { entriesOf } from "../../src/engine/entries.js"
 import type { Link } from "../../src/engine/link.js"
 import type { RunRecord, RunStatus } from "../../src/engine/store.js"
 import { isFinal } from "../../src/engine/summary.js"
 import type { Plan } from "../../src/plan/nodes.js"
-import { allNodes } from "./evidence.js"
 import { type Fit, Fitter } from "./fitter.js"
 import type { CheckedFlow } from "../../codegen/check/index.js"
 
@@ -25,7 +23,7 @@ export type RunFinding = Problem & {
 }
 
 /** How to judge the runs of one flow, version and plan. */
-type Way = Problem | { readonly fitters: readonly Fitter[]; readonly began: Plan | undefined; readonly isSame: boolean }
+type Way = Problem | { readonly fitters: readonly Fitter[]; readonly began: Plan | undefined }
 
 function whyMissing({ flow, version }: RunRecord, flows: readonly CheckedFlow[]): Problem {
   const namesakes = flows.filter(({ plan }) => plan.name === flow)
@@ -37,10 +35,6 @@ function whyMissing({ flow, version }: RunRecord, flows: readonly CheckedFlow[])
   const lacking = version === "" ? "with no version" : `in version ${version}`
   return { verdict: "noVersion", message: `The checked files no longer have this flow ${lacking}.` }
 }
-
-/** A stored plan shows nothing of a generator, so one that has changed looks the same. */
-const isUnchanged = (plan: Plan, began: Plan | undefined): boolean =>
-  isDeepStrictEqual(plan, began) && !allNodes(plan.steps).some(({ kind }) => kind === "gen")
 
 /** Holds each unfinished run of a store against the flows of the checked files. It writes nothing. */
 export async function checkRuns(
@@ -61,7 +55,7 @@ export async function checkRuns(
     const text = await link.persist((store) => store.plan(run.plan))
     const began = text === undefined ? undefined : (JSON.parse(text) as Plan)
     const fitters = plans.map((plan) => new Fitter(plan))
-    return { began, fitters, isSame: plans.every((plan) => isUnchanged(plan, began)) }
+    return { began, fitters }
   }
 
   async function judge(ids: readonly string[]): Promise<void> {
@@ -90,8 +84,8 @@ export async function checkRuns(
       if (!ways.has(run.plan)) ways.set(run.plan, await wayOf(run))
       const way = ways.get(run.plan)!
       if ("verdict" in way) report(run, way)
-      // A stuck run may have gone on under other code since it began.
-      else if (!way.isSame || run.status === "stuck") toRead.push(run.id)
+      // Also with the plan that it began under, since it may have gone on under another.
+      else toRead.push(run.id)
     }
     for (let from = 0; from < toRead.length; from += READ_AT_ONCE) await judge(toRead.slice(from, from + READ_AT_ONCE))
     checked += page.length

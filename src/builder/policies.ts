@@ -1,4 +1,5 @@
 import type { MatcherPlan } from "../plan/nodes.js"
+import { declare } from "../runtime/declared.js"
 import type { ErrorClass } from "../runtime/model.js"
 import type { Matcher, Policy } from "../runtime/policy.js"
 import { atOnce } from "../runtime/values.js"
@@ -13,7 +14,11 @@ export function isClass(value: unknown): value is ErrorClass {
 export function readMatcher(args: Arguments, option: string, value: unknown): Matcher {
   const tests = args.list(option, value).map((entry, index): ((error: unknown) => unknown) => {
     if (typeof entry === "string") return (error) => (error as { _tag?: unknown } | undefined)?._tag === entry
-    if (isClass(entry)) return (error) => error instanceof entry
+    if (isClass(entry)) {
+      // It may first be asked of an error that was read from a store.
+      declare(entry)
+      return (error) => error instanceof entry
+    }
     if (typeof entry === "function") return entry as (error: unknown) => unknown
     return args.expected(`${option}[${index}]`, "an error class, a _tag or a predicate", entry)
   })

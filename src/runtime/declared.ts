@@ -5,7 +5,7 @@ import type { ErrorClass } from "./model.js"
 const byName = new Map<string, ErrorClass>()
 const names = new WeakMap<object, string>()
 
-/** Remembers a class from an action's `errors`, so that a stored error can come back as its class (rule 27). */
+/** Remembers a class from `errors` or a matcher, so that a stored error can come back as its class (rule 27). */
 export function declare(errorClass: ErrorClass, name: string = errorClass.name): void {
   if (!names.has(errorClass.prototype as object)) names.set(errorClass.prototype as object, name)
   byName.set(names.get(errorClass.prototype as object)!, errorClass)

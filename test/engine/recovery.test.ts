@@ -143,6 +143,20 @@ describe("after a crash", () => {
     expect([w.trace(), outcome.context]).toEqual(["+a !b +c", { x: 7 }])
   })
 
+  test("a matcher knows the class of an error that was stored before it was asked", async () => {
+    class Busy extends Error {}
+    const w = world()
+    const flow = tx("f").recover((t) => t.concurrent(w.step("a"), w.step("b")), [Busy], w.step("h"))
+    w.does("a", new Busy())
+    w.does("b", never)
+    const { open, direct } = await site()
+    const first = await open([flow])
+    await first.start(flow, {}, { id: "r" })
+    await until(async () => (await direct.read(["r"]))[0].pages.join().includes('"failed"'))
+    await first.crash()
+    expect([(await outcomeOf(await open([flow]))).status, w.trace()]).toEqual(["committed", "!a +b -b +h"])
+  })
+
   test("a layer that cannot be built now pauses the run, and does not fail it", async () => {
     const w = world()
     const Db = Context.Service("Db")
