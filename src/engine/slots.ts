@@ -38,34 +38,52 @@ export class Slots {
   })
 }
 
-/** Rule 25. A call on its last chance runs with no other repeated call beside it, since one of those may be the killer. */
+/** How many calls may be repeated at once, by their count of crashes. The last chance comes after these. */
+const AT_ONCE = [Infinity, Infinity, 64, 8]
+
+/**
+ * Rule 25. Any repeated call may be the one that kills the process, so ever fewer run side by side, and few others use
+ * their chances up. A call on its last chance runs with no other repeated call beside it.
+ */
 export class Probation {
-  readonly #inside = new Set<Contender>()
-  readonly queue = new Set<Contender>()
-  #alone = false
+  /** With the most crashes of any of their calls. */
+  readonly #inside = new Map<Contender, number>()
+  readonly #counts = Array.from({ length: MAX_CRASHES }, () => 0)
+  readonly queue = new Map<Contender, number>()
+
+  #hasRoom(run: Contender, crashes: number): boolean {
+    const own = this.#inside.get(run)
+    if (own !== undefined && own >= crashes) return true
+    const others = this.#inside.size - Number(own !== undefined)
+    if (crashes === MAX_CRASHES - 1) return others === 0
+    return this.#counts[MAX_CRASHES - 1] === 0 && this.#counts[crashes]! < AT_ONCE[crashes]!
+  }
 
   enter(run: Contender, crashes: number): boolean {
-    const isLast = crashes >= MAX_CRASHES - 1
-    const others = this.#inside.size - Number(this.#inside.has(run))
-    if (others > 0 && (isLast || this.#alone)) {
-      this.queue.add(run)
+    if (!this.#hasRoom(run, crashes)) {
+      this.queue.set(run, Math.min(crashes, this.queue.get(run) ?? crashes))
       return false
     }
     this.queue.delete(run)
-    this.#inside.add(run)
-    this.#alone ||= isLast
+    const most = Math.max(crashes, this.#remove(run) ?? 0)
+    this.#inside.set(run, most)
+    this.#counts[most]!++
     return true
   }
 
+  #remove(run: Contender): number | undefined {
+    const crashes = this.#inside.get(run)
+    if (this.#inside.delete(run)) this.#counts[crashes!]!--
+    return crashes
+  }
+
   leave(run: Contender): void {
-    if (!this.#inside.delete(run) || this.#inside.size > 0) return
-    this.#alone = false
-    this.#admit()
+    if (this.#remove(run) !== undefined) this.#admit()
   }
 
   readonly #admit: () => void = trampoline<void>(() => {
-    for (const run of Array.from(this.queue)) {
-      if (this.#alone) return
+    for (const [run, crashes] of Array.from(this.queue)) {
+      if (!this.#hasRoom(run, crashes)) continue
       this.queue.delete(run)
       run.advance()
     }
