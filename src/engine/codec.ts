@@ -28,7 +28,10 @@ function lostValue([key]: [string]): unknown {
 
 const lostKeys = new WeakMap<object, string>()
 
-const isStorable = (value: unknown, limit: number): boolean => tryEncode(value, limit, PARTS) !== undefined
+function isStorable(value: unknown, limit: number): boolean {
+  if (typeof value === "string") return value.length <= limit
+  return value === undefined || typeof value === "number" || tryEncode(value, limit, PARTS) !== undefined
+}
 
 /** devalue would store the whole buffer behind a view, which for a `Buffer` is a pool with other people's data. */
 const PARTS: Record<string, (value: unknown) => unknown> = {

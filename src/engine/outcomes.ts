@@ -10,7 +10,7 @@ export function encodeOutcome(outcome: Outcome<Values>): string {
   const withError = <A extends { readonly error?: unknown }>(holder: A): A => {
     const { error } = holder
     if (error !== undefined && !known.has(error)) known.set(error, storableError(error))
-    return error === undefined ? holder : { ...holder, error: known.get(error) }
+    return error === undefined ? holder : Object.assign({}, holder, { error: known.get(error) })
   }
   const steps = outcome.steps.map(withError)
   const whole =

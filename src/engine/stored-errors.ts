@@ -62,14 +62,15 @@ export function keptError(
   const [className, name] = [declaredNameOf(holder), read(holder, "name")]
   // An error that is thrown on purpose needs no stack, which is dear to print.
   const stack = className === undefined || Object.hasOwn(globalThis, className) ? read(holder, "stack") : undefined
-  return new KeptError({
-    ...(className !== undefined && { class: className }),
+  const stored: { -readonly [Part in keyof StoredError]: StoredError[Part] } = {
     name: typeof name === "string" ? name : "Error",
     message: messageOf(thrown).slice(0, MAX_PART),
-    ...(typeof stack === "string" && stack.includes("\n") && { stack: stack.slice(0, MAX_PART) }),
-    ...(cause !== undefined && { cause }),
     fields,
-  })
+  }
+  if (className !== undefined) stored.class = className
+  if (typeof stack === "string" && stack.includes("\n")) stored.stack = stack.slice(0, MAX_PART)
+  if (cause !== undefined) stored.cause = cause
+  return new KeptError(stored)
 }
 
 /** No constructor runs, since nobody knows its arguments. Private `#fields` are therefore missing. */

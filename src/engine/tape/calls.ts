@@ -15,7 +15,6 @@ import type { Reel } from "./keeper.js"
 
 export interface OpenCall {
   readonly key: Key
-  readonly id: string
   readonly attempt: Attempt
   /** Whether the interpreter takes it to be in flight. */
   begun: boolean
@@ -28,6 +27,8 @@ export interface OpenCall {
   /** Arms its time-outs. Missing once it is really running. */
   onRunning: (() => void)[] | undefined
 }
+
+const RESOLVED = Promise.resolve()
 
 const isAwaited = ({ attempt }: OpenCall): boolean => attempt.series.current === attempt
 
@@ -48,8 +49,9 @@ const unfitError = (message: string): Error => withoutStack(() => new TypeError(
 
 /** The calls of a run's actions. None is made until the intent to make it is stored (rule 25). */
 export class Calls {
-  readonly #open = new Map<string, OpenCall>()
-  readonly #byAttempt = new Map<Attempt, OpenCall>()
+  readonly #open = new Map<Attempt, OpenCall>()
+  /** Those that a replay has asked for, by key. */
+  readonly #replayed = new Map<string, OpenCall>()
   /** Those that this process has not started. */
   readonly waiting = new Set<OpenCall>()
   readonly #started = new Set<OpenCall>()
@@ -75,19 +77,19 @@ export class Calls {
   }
 
   of(attempt: Attempt): OpenCall | undefined {
-    return this.#byAttempt.get(attempt)
+    return this.#open.get(attempt)
   }
 
   request(attempt: Attempt): void {
     const { reel } = this
     const key = reel.nextKey(attempt.series.phase, attempt.series.id)
-    const id = idOf(key)
-    const call = { key, id, attempt, begun: false, inDoubt: false, starts: 0, error: undefined, onRunning: [] }
-    this.#open.set(id, call)
-    this.#byAttempt.set(attempt, call)
+    const call = { key, attempt, begun: false, inDoubt: false, starts: 0, error: undefined, onRunning: [] }
+    this.#open.set(attempt, call)
     if (!reel.replaying && reel.keeper.mayCall(0)) return this.#start(call, undefined)
     this.waiting.add(call)
-    if (reel.replaying && reel.history.starts.has(id)) this.#begin(call)
+    if (!reel.replaying) return
+    this.#replayed.set(idOf(key), call)
+    if (reel.history.starts.has(idOf(key))) this.#begin(call)
   }
 
   /** Starts what may start now, and lets go of what the run no longer wants. */
@@ -118,7 +120,7 @@ export class Calls {
     const { on, step, nth } = key
     const pivot = stepOf(call)?.op.pivot || undefined
     const isFirst = !call.inDoubt
-    this.waiting.delete(call)
+    if (late) this.waiting.delete(call)
     this.#started.add(call)
     const { name } = attempt.series.callable
     this.reel.record({ type: "started", on, step, nth, name, attempt: attempt.number, late, pivot })
@@ -140,7 +142,8 @@ export class Calls {
     }
     attempt.perform(settle)
     call.onRunning = undefined
-    for (const arm of onRunning ?? []) arm()
+    // A promise that has already settled reports before this microtask, and so never pays for a timer.
+    if (onRunning?.length) void RESOLVED.then(() => onRunning.forEach((arm) => arm()))
   }
 
   #settle(call: OpenCall, result: Result): void {
@@ -155,7 +158,7 @@ export class Calls {
     if (!result.ok) {
       const { error, typed } = result
       const verdict = result.verdict ?? judge(error, typed, forward?.op.action.errors ?? [])
-      this.reel.record({ type: "failed", on, step, nth, ...verdict, value: encodeError(error) })
+      this.reel.record(Object.assign({ type: "failed", on, step, nth, value: encodeError(error) } as const, verdict))
       attempt.settle({ ok: false, error, typed, verdict })
     } else if (forward === undefined || result.value === undefined) {
       this.reel.record({ type: "done", on, step, nth })
@@ -181,15 +184,14 @@ export class Calls {
   }
 
   #close(call: OpenCall): boolean {
-    this.waiting.delete(call)
-    this.#started.delete(call)
-    this.#byAttempt.delete(call.attempt)
-    return this.#open.delete(call.id)
+    if (!this.#started.delete(call)) this.waiting.delete(call)
+    if (this.#replayed.size > 0) this.#replayed.delete(idOf(call.key))
+    return this.#open.delete(call.attempt)
   }
 
   /** Gives `false` if the run has not asked for this call. */
   replay(entry: Started | Settled): boolean {
-    const call = this.#open.get(idOf(entry))
+    const call = this.#replayed.get(idOf(entry))
     if (call === undefined || (!call.begun && call.attempt.series.over)) return false
     if (entry.type === "started") {
       if ((entry.pivot ?? false) !== (stepOf(call)?.op.pivot ?? false)) return false
@@ -208,12 +210,12 @@ export class Calls {
   }
 
   isAsked(entry: Entry): boolean {
-    return entry.type === "started" && this.#open.get(idOf(entry))?.attempt.series.over === false
+    return entry.type === "started" && this.#replayed.get(idOf(entry))?.attempt.series.over === false
   }
 
   /** For a failure that a remedy took back. */
   passOver(entry: Extract<Settled, { readonly type: "failed" }>): void {
-    const call = this.#open.get(idOf(entry))
+    const call = this.#replayed.get(idOf(entry))
     if (call === undefined) return
     call.inDoubt = entry.inDoubt || !(entry.final ?? entry.declared)
     call.error = decode(entry.value, stepOf(call)?.op.action.errors)

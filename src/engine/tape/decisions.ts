@@ -72,7 +72,7 @@ export class Decisions {
     // A block or policy that is newer than a failure does not get to absorb it in hindsight.
     const isHindsight = stored === undefined && reel.isPast && MATCHERS.includes(on)
     const decided = isHindsight ? (false as A) : this.#compute(key, stored, compute)
-    if (stored === undefined) reel.record({ type: "decided", ...key, value: tryEncode(decided) })
+    if (stored === undefined) reel.record({ type: "decided", on, step, nth: key.nth, value: tryEncode(decided) })
     return decided
   }
 

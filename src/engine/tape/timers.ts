@@ -6,6 +6,7 @@ import type { Reel } from "./keeper.js"
 
 interface OpenTimer {
   readonly key: Key
+  readonly id: string
   readonly timer: Timer
   readonly environment: Environment
   readonly fire: () => void
@@ -20,6 +21,7 @@ const now = ({ clock }: Environment): number => clock.currentTimeMillisUnsafe()
 export class Timers {
   readonly #open = new Map<string, OpenTimer>()
   #armed = false
+  #isStopped = false
   /** How many are due, and wait for the keeper to look for events. */
   #checking = 0
 
@@ -45,14 +47,16 @@ export class Timers {
   ): CancelTimer {
     const { reel } = this
     const key =
-      call === undefined ? reel.nextKey(timer.on, timer.step) : { ...call.key, on: `${call.key.on} ${timer.on}` }
+      call === undefined
+        ? reel.nextKey(timer.on, timer.step)
+        : { on: `${call.key.on} ${timer.on}`, step: timer.step, nth: call.key.nth }
     const id = idOf(key)
     let due = call === undefined ? reel.history.dues.get(id) : undefined
     if (call === undefined && due === undefined) {
       due = now(environment) + millis
       if (millis > 0 && millis < Infinity) reel.record({ type: "timer", ...key, due })
     }
-    const open: OpenTimer = { key, timer, environment, fire, due, cancel: undefined }
+    const open: OpenTimer = { key, id, timer, environment, fire, due, cancel: undefined }
     this.#open.set(id, open)
     const arm = (): void => this.#arm(open, millis)
     if (call?.onRunning !== undefined) call.onRunning.push(arm)
@@ -61,7 +65,7 @@ export class Timers {
   }
 
   #arm(open: OpenTimer, millis: number): void {
-    if (millis === Infinity || !this.#isOpen(open)) return
+    if (millis === Infinity || this.#isStopped || !this.#isOpen(open)) return
     const { reel } = this
     const ring = (): void => reel.input(() => this.#ring(open))
     open.cancel = open.environment.after(millis, () => {
@@ -76,12 +80,12 @@ export class Timers {
   }
 
   #isOpen(open: OpenTimer): boolean {
-    return this.#open.get(idOf(open.key)) === open
+    return this.#open.get(open.id) === open
   }
 
   #close(open: OpenTimer): void {
     open.cancel?.()
-    if (this.#isOpen(open)) this.#open.delete(idOf(open.key))
+    if (this.#isOpen(open)) this.#open.delete(open.id)
   }
 
   #ring(open: OpenTimer): void {
@@ -117,6 +121,7 @@ export class Timers {
   /** Leaves the pauses and deadlines to the next owner and, with `all`, the timers of calls too. */
   disarm(all: boolean): void {
     this.#armed = false
+    this.#isStopped ||= all
     for (const open of this.#open.values()) if (all || open.due !== undefined) open.cancel?.()
   }
 }
