@@ -7,6 +7,7 @@ import type { Database } from "./places.js"
 import { storeOf } from "./store.js"
 
 const IN_FLIGHT = 256
+const COPIED_AT_ONCE = 20_000
 const approved = event("approved")
 let onPoll: (turn: number) => void
 
@@ -18,7 +19,7 @@ const polling = tx<{ turn: number }>("polling").repeat(
       onPoll(turn + 1)
       return { turn: turn + 1 }
     }),
-  { times: Infinity, every: 1, until: ({ turn }) => turn < 0 },
+  { times: Infinity, until: ({ turn }) => turn < 0 },
 )
 
 const open = async (database: Database, address: string): Promise<Engine> =>
@@ -59,10 +60,25 @@ const jobs = {
     return figures
   },
 
+  /** One run is real, and the rest are copies of it, which take a tenth of the time to make. */
   async finish(database: Database, address: string, count: number): Promise<void> {
     const engine = await open(database, address)
-    await times(count, (n) => engine.run(quick, { n }))
+    await engine.run(quick, { n: 0 }, { id: "model" })
     await engine.close()
+    const store = await (await storeOf(database, address)).open({ create: false })
+    const { flow, version, plan, createdAt, status, note, updatedAt, pages } = (await store.read(["model"]))[0]!
+    const [origin, state] = [
+      { flow, version, plan, createdAt },
+      { status, note, updatedAt },
+    ]
+    const copy = () => ({ run: crypto.randomUUID(), page: 0, text: pages.join("\n"), origin, state, wakeAt: Infinity })
+    await store.join({ id: "copier", flows: [] }, 3_600_000, new Map())
+    for (let left = count; left > 0; left -= COPIED_AT_ONCE) {
+      assert.deepEqual(await store.write("copier", Array.from({ length: Math.min(left, COPIED_AT_ONCE) }, copy)), [])
+    }
+    await store.renew("copier", 0)
+    await store.reap()
+    await store.close()
   },
 
   /** Milliseconds until a first run has ended. */

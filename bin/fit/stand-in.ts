@@ -110,7 +110,12 @@ export class StandIn {
     }
     const reversal = { ...run, retry: this.#policy("unknown", true, place.id), timeout: UNDO_TIMEOUT }
     const ifHas = (label: string | undefined): Callable | undefined => (label === undefined ? undefined : reversal)
-    return new StepOp(place, { run, undo: ifHas(undo), cleanup: ifHas(cleanup), errors: [] }, WIRING, pivot)
+    return new StepOp(
+      place,
+      { command: undefined, run, undo: ifHas(undo), cleanup: ifHas(cleanup), errors: [] },
+      WIRING,
+      pivot,
+    )
   }
 
   #match(key: string, labels: readonly string[], place: Place, bodies: readonly Body[]): Op {

@@ -1,6 +1,6 @@
 import { amountOf, type StepFacts } from "../plan/nodes.js"
 import { declare } from "../runtime/declared.js"
-import type { ActionCode, Callable, ErrorClass, Values } from "../runtime/model.js"
+import type { ActionCode, Callable, CommandRef, ErrorClass, Values } from "../runtime/model.js"
 import { RUN_DEFAULTS, UNDO_DEFAULTS, UNDO_TIMEOUT } from "../runtime/policy.js"
 import { Arguments, ifSet, withoutUnset } from "./arguments.js"
 import { readPolicy } from "./policies.js"
@@ -8,7 +8,25 @@ import { readUses } from "./services.js"
 
 export const ACTION_OPTIONS = ["run", "undo", "cleanup", "errors", "retry", "undoRetry", "timeout", "uses", "service"]
 
+export function readErrors(args: Arguments, given: unknown): ErrorClass[] {
+  return args.list("errors", given ?? []).map((entry, index) => {
+    if (typeof entry !== "function" || entry.prototype === undefined)
+      args.expected(`errors[${index}]`, "an error class", entry)
+    declare(entry as ErrorClass)
+    return entry as ErrorClass
+  })
+}
+
+/** What sets a remote action apart (rule 33). */
+export interface Remoteness {
+  readonly command: CommandRef
+  readonly asPivot?: ActionValue
+  readonly undoTimeout?: number
+}
+
 export class ActionValue {
+  /** What `.pivot()` runs in its place. */
+  readonly asPivot: ActionValue
   readonly code: ActionCode
   readonly facts: StepFacts
   /** This action's `run` as it serves for another's `undo` or `cleanup`, whose retries have other defaults. */
@@ -18,6 +36,7 @@ export class ActionValue {
     readonly name: string,
     args: Arguments,
     options: Values,
+    remote?: Remoteness,
   ) {
     const run: Callable = {
       name,
@@ -38,21 +57,15 @@ export class ActionValue {
         return {
           ...own,
           retry: undoRetry ?? own.retry ?? UNDO_DEFAULTS,
-          timeout: own.timeout ?? run.timeout ?? UNDO_TIMEOUT,
+          timeout: remote?.undoTimeout ?? own.timeout ?? run.timeout ?? UNDO_TIMEOUT,
         }
       })
     const label = (phase: "undo" | "cleanup"): string | undefined =>
       ifSet(options[phase], (given) => (given instanceof ActionValue ? given.name : phase))
 
-    const errors = args
-      .list("errors", options.errors ?? [])
-      .map((entry, index) =>
-        typeof entry === "function" && entry.prototype !== undefined
-          ? (entry as ErrorClass)
-          : args.expected(`errors[${index}]`, "an error class", entry),
-      )
-    for (const errorClass of errors) declare(errorClass)
-    this.code = { run, undo: reversal("undo"), cleanup: reversal("cleanup"), errors }
+    const errors = readErrors(args, options.errors)
+    this.asPivot = remote?.asPivot ?? this
+    this.code = { command: remote?.command, run, undo: reversal("undo"), cleanup: reversal("cleanup"), errors }
     this.facts = withoutUnset({
       kind: "step",
       name,

@@ -161,7 +161,8 @@ export class FlowValue {
   }
 
   #stepLink(args: Arguments, what: unknown, second: unknown, third: unknown, pivot: boolean): Link {
-    if (what instanceof ActionValue) return actionLink(what, readStepOptions(args, second), pivot)
+    if (what instanceof ActionValue)
+      return actionLink(pivot ? what.asPivot : what, readStepOptions(args, second), pivot)
     if (typeof what === "string") return inlineLink(args, what, second, third, pivot)
     return args.expected("the step", pivot ? "an action" : "an action, a flow, or a name and a function", what)
   }

@@ -1,17 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises"
-import { Arguments, ifSet } from "../builder/arguments.js"
+import { ifSet } from "../builder/arguments.js"
 import { InvalidInput, UnknownRun } from "../runtime/errors.js"
 import { checkSend, endedError, readPayload } from "../runtime/handle.js"
 import type { AwaitedEvent, EventCode } from "../runtime/mailbox.js"
 import { isValues, kindOf } from "../runtime/model.js"
-import { ignore } from "../runtime/values.js"
 import { decode, encode, encodeError } from "./codec.js"
-import { barsCancelling, endingOf, entriesOf, type Entry, lineOf, type Message } from "./entries.js"
+import { barsCancelling, endingOf, entriesOf, type Entry, type Hint, lineOf, type Message } from "./entries.js"
 import { checkId, problemWithId } from "./ids.js"
 import { batched, type Link, uptime } from "./link.js"
+import { Options } from "./options.js"
 import { refusalOfRemedy } from "./remedies.js"
 import type { EngineRecord, FlowRef, Mail, RunRecord, RunStatus, StoredRun } from "./store.js"
 import { isFinal, type RunSummary, summaryOf } from "./summary.js"
+import { Turns } from "./turns.js"
 
 export const STATUSES: readonly RunStatus[] = ["running", "waiting", "retrying", "stuck", "committed", "rolledBack"]
 
@@ -53,23 +54,12 @@ export function encodeGiven(subject: string, value: unknown): string {
   }
 }
 
-class Options extends Arguments {
-  override refuse(problem: string): never {
-    throw new InvalidInput(`${this.call}: ${problem}.`)
-  }
-
-  time(option: string, value: unknown): number {
-    const time = value instanceof Date || typeof value === "number" ? Math.ceil(+value) : NaN
-    return Number.isSafeInteger(time) ? time : this.expected(option, "a Date or epoch milliseconds", value)
-  }
-}
-
 /** What any process can do to any run, with the store alone. Only a run's owner writes its log, so the rest is mail. */
 export class Desk {
   readonly #reading: (id: string) => Promise<Map<string, StoredRun>>
   readonly #fetching: (id: string) => Promise<Map<string, Mail[]>>
-  /** The last send to each run that is not stored yet. Sends keep their order. */
-  readonly sending = new Map<string, Promise<void>>()
+  /** The sends to each run that are not stored yet. They keep their order. */
+  readonly sending = new Turns()
 
   constructor(
     private readonly link: Link,
@@ -133,14 +123,10 @@ export class Desk {
   async prune(given: unknown): Promise<number> {
     const args: Options = new Options("prune()")
     const before = args.time("before", args.options("options", given, ["before"]).before)
-    let total = 0
-    for (let count = PRUNED_AT_ONCE; count === PRUNED_AT_ONCE; total += count) {
-      count = await this.link.persist((store) => store.prune(before, PRUNED_AT_ONCE))
-    }
-    return total
+    return this.link.inBatches(PRUNED_AT_ONCE, (store) => store.prune(before, PRUNED_AT_ONCE))
   }
 
-  async post(run: string, message: Message | { readonly type: "nudge" }, at: number = Date.now()): Promise<string> {
+  async post(run: string, message: Message | Hint, at: number = Date.now()): Promise<string> {
     const mail = { id: crypto.randomUUID(), text: lineOf(message, at) }
     await this.link.persist((store) => store.post(run, mail))
     return mail.id
@@ -166,12 +152,7 @@ export class Desk {
       if (id !== undefined && hasEvent(entriesOf((await this.read(run)).pages), id)) return undefined
       throw parsed
     }
-    const posting = this.sending.get(run)?.then(post) ?? post()
-    const settled: Promise<void> = posting.then(ignore, ignore).then(() => {
-      if (this.sending.get(run) === settled) this.sending.delete(run)
-    })
-    this.sending.set(run, settled)
-    const posted = await posting
+    const posted = await this.sending.take(run, post)
     if (posted === undefined) return "taken"
     if (posted.isChecked) {
       await this.neighbour.mailed(run)

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util"
-import type * as Context from "effect/Context"
+import { clearTimeout, setTimeout } from "node:timers"
+import * as Context from "effect/Context"
 import { Closed, InvalidInput } from "../runtime/errors.js"
 import { rejectionOf } from "../runtime/failure.js"
 import type { Handle } from "../runtime/handle.js"
@@ -10,26 +11,29 @@ import { unwatchSignal, watchSignal } from "../runtime/signals.js"
 import { fieldsOf, ignore, tellSafely } from "../runtime/values.js"
 import type { RunEvent, RunOptions } from "../types/events.js"
 import type { Outcome } from "../types/outcome.js"
+import { Remote } from "../wire/caller.js"
 import { decodeToCompare, type Encoded } from "./codec.js"
 import { Desk, encodeGiven } from "./desk.js"
 import { entryOf, linesOf } from "./entries.js"
+import { Exchange } from "./exchange.js"
 import type { Fixtures } from "./home.js"
 import { checkId } from "./ids.js"
-import { closed, type Link } from "./link.js"
-import type { Registered, Registry } from "./registry.js"
+import { closed } from "./link.js"
+import type { Opened } from "./opening.js"
+import type { Registered } from "./registry.js"
 import { type Birth, Resident } from "./resident.js"
 import { isFinal, type RunSummary } from "./summary.js"
-import { Term, type TermSettings } from "./term.js"
+import { Term } from "./term.js"
 import { viewOf } from "./views.js"
 import { type View, Watchers } from "./watchers.js"
 
-export interface EngineSettings extends TermSettings, Pick<Fixtures, "onEnd"> {
-  readonly registry: Registry
-  readonly context: Context.Context<never>
+export interface EngineSettings extends Pick<Fixtures, "onEnd" | "registry"> {
+  readonly concurrency: number
   readonly onEvent: RunOptions["onEvent"]
-  /** Releases the engine's layer. */
-  readonly release: () => Promise<void>
 }
+
+/** For how long a closing engine waits for the replies to its remote steps. The next engine can ask for them again. */
+const LAST_REPLIES = 3_000
 
 type SendOptions = { readonly id?: string | undefined }
 
@@ -62,19 +66,32 @@ export class EngineValue {
   readonly #desk: Desk
   readonly #watchers: Watchers
   readonly #settings: EngineSettings
+  readonly #parts: Opened
+  readonly #exchange: Exchange | undefined
   readonly #listeners = new Map<string, RunOptions["onEvent"]>()
   #term!: Term
   /** Set while the engine has no lease. */
   #joining: Promise<void> | undefined = undefined
   #closing: Promise<void> | undefined = undefined
 
-  private constructor(link: Link, settings: EngineSettings) {
-    const { registry, context, onEnd, onEvent } = (this.#settings = settings)
+  private constructor(parts: Opened, settings: EngineSettings) {
+    const { registry, onEnd, onEvent } = (this.#settings = settings)
+    const { link, transport } = (this.#parts = parts)
     const desk = (this.#desk = new Desk(link, {
       engines: async () => this.#term.lease.engines,
       awaited: (run, event) => registry.find(run)?.program.events.get(event),
-      mailed: (run) => this.#resident(run)?.checkMail() ?? Promise.resolve(void this.#term.claim()),
+      mailed: (run) => this.#mailed(run),
     }))
+    const exchange = (this.#exchange =
+      transport &&
+      new Exchange(transport, {
+        link,
+        desk,
+        untilStored: async (run) => this.#term.residents.get(run)?.untilStored() ?? false,
+        mailed: (run) => void this.#mailed(run),
+        start: (flow, input, id) => this.#start(flow, input, { id }),
+      }))
+    const context = exchange === undefined ? parts.context : Context.add(parts.context, Remote, exchange.caller)
     const watchers = (this.#watchers = new Watchers(link, {
       isHere: (run) => this.#resident(run) !== undefined,
       look: (run, paused) => {
@@ -88,17 +105,36 @@ export class EngineValue {
       tellSafely(onEvent, event)
       tellSafely(this.#listeners.get(event.runId), event)
     }
-    this.#fixtures = { context, link, desk, registry, watchers, onEnd, hasListener, tell }
+    const takeReply: Fixtures["takeReply"] = async (reply) => exchange?.take(reply)
+    const isCalling = (): boolean => exchange?.caller.isWaiting ?? false
+    this.#fixtures = { context, link, desk, registry, watchers, onEnd, hasListener, tell, takeReply, isCalling }
   }
 
-  static async open(link: Link, settings: EngineSettings): Promise<EngineValue> {
-    const engine = new EngineValue(link, settings)
-    await engine.#join()
-    return engine
+  static async open(parts: Opened, settings: EngineSettings): Promise<EngineValue> {
+    const engine = new EngineValue(parts, settings)
+    const { registry } = settings
+    try {
+      await Promise.all([engine.#join(), engine.#exchange?.open(registry.all, (name) => registry.newest(name)!)])
+      return engine
+    } catch (error) {
+      await engine.close()
+      throw error
+    }
+  }
+
+  /** For the ways in that name flows and show runs. */
+  static insidesOf(engine: EngineValue): Pick<Fixtures, "desk" | "registry"> & {
+    start(flow: Registered, input: unknown, options?: RunOptions): Promise<Handle>
+  } {
+    return { desk: engine.#open(), registry: engine.#settings.registry, start: (...args) => engine.#start(...args) }
+  }
+
+  #mailed(run: string): Promise<void> {
+    return this.#resident(run)?.checkMail() ?? Promise.resolve(void this.#term.claim())
   }
 
   #join(): Promise<void> {
-    this.#term = new Term(this.#fixtures, this.#settings, () => {
+    this.#term = new Term(this.#fixtures, { ...this.#parts, concurrency: this.#settings.concurrency }, () => {
       this.#fixtures.link.warn("txgen lost its lease, and its runs go on wherever they are taken up", undefined)
       if (this.#closing === undefined) this.#join().catch(ignore)
     })
@@ -119,7 +155,10 @@ export class EngineValue {
   }
 
   async start(flow: unknown, input?: unknown, options?: RunOptions): Promise<Handle> {
-    const registered = this.#settings.registry.of(flow)
+    return this.#start(this.#settings.registry.of(flow), input, options)
+  }
+
+  async #start(registered: Registered, input: unknown, options?: RunOptions): Promise<Handle> {
     const refusal = options === undefined ? undefined : refusalOf(registered.flow, options)
     if (refusal !== undefined) throw refusal
     const { id = crypto.randomUUID(), signal, onEvent } = options ?? {}
@@ -191,7 +230,7 @@ export class EngineValue {
 
   async #untilPaused(id: string, { outcome }: Kept): Promise<View> {
     if (outcome !== undefined && isFinal(outcome.status)) return outcome
-    await this.#desk.sending.get(id)
+    await this.#desk.sending.after(id)
     await this.#resident(id)?.checkMail()
     return this.#watchers.watch(id, true)
   }
@@ -253,9 +292,12 @@ export class EngineValue {
   }
 
   async #close(): Promise<void> {
-    await this.#term.close(() => this.#desk.sending.size > 0)
+    const exchange = this.#exchange
+    const impatience = exchange && setTimeout(() => exchange.caller.close(), LAST_REPLIES)
+    await this.#term.close(() => !this.#desk.sending.isIdle)
+    clearTimeout(impatience)
     this.#watchers.close()
-    await this.#fixtures.link.close().catch(ignore)
-    await this.#settings.release()
+    await exchange?.close()
+    await this.#parts.close()
   }
 }

@@ -1,5 +1,6 @@
 import type { Phase } from "../types/events.js"
 import type { Outcome } from "../types/outcome.js"
+import type { Reply } from "../wire/messages.js"
 import type { Encoded } from "./codec.js"
 
 /** Names one call, decision or timer of a run, the same way each time that the run is played. */
@@ -71,6 +72,7 @@ export type Settled = Key &
         readonly declared: boolean
         readonly inDoubt: boolean
         readonly final?: boolean | undefined
+        readonly leftover?: true | undefined
         readonly value: Encoded
       }
   )
@@ -102,11 +104,14 @@ export type Fact =
 /** A fact, with when it was written down in epoch milliseconds. */
 export type Entry = Fact & { readonly at: number }
 
-/** The text of mail: a message, or word that the run may now head its queues. */
-export type Post = (Message | { readonly type: "nudge" }) & { readonly at: number }
+/** Mail that leaves no entry of its own: the run may now head its queues, or a service has answered one of its calls. */
+export type Hint = { readonly type: "nudge" } | { readonly type: "reply"; readonly reply: Reply }
+
+/** The text of mail. */
+export type Post = (Message | Hint) & { readonly at: number }
 
 /** One line of JSON. A `value` that is already JSON text goes in as it is. */
-export function lineOf(fact: Fact | { readonly type: "nudge" }, at: number): string {
+export function lineOf(fact: Fact | Hint, at: number): string {
   const holder = fact as { value?: Encoded | undefined }
   const { value } = holder
   if (typeof value !== "string") return `${JSON.stringify(fact).slice(0, -1)},"at":${at}}`

@@ -2,6 +2,7 @@ import type * as Context from "effect/Context"
 import type { Values } from "../runtime/model.js"
 import type { RunEvent } from "../types/events.js"
 import type { Outcome } from "../types/outcome.js"
+import type { Reply } from "../wire/messages.js"
 import type { Desk } from "./desk.js"
 import type { Link } from "./link.js"
 import type { Registry } from "./registry.js"
@@ -21,6 +22,10 @@ export interface Fixtures {
   readonly watchers: Watchers
   readonly onEnd: ((run: RunRef, outcome: Outcome<Values>) => unknown) | undefined
   readonly hasListener: (run: string) => boolean
+  /** Gives a reply to the remote step that waits for it, if one does. */
+  readonly takeReply: (reply: Reply) => Promise<unknown>
+  /** Whether any remote step waits for a reply. */
+  readonly isCalling: () => boolean
   readonly tell: (event: RunEvent) => void
 }
 
@@ -30,8 +35,6 @@ export interface Home extends Fixtures, Queues {
   readonly writer: Writer
   readonly slots: Slots
   readonly probation: Probation
-  /** Calls `next` once the resident has left. */
-  afterwards(resident: Resident, next: () => void): void
   busy(resident: Resident): void
   idle(resident: Resident): void
   /** It does nothing more, though its last page may be on its way. */

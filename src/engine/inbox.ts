@@ -4,7 +4,7 @@ import { readPayload } from "../runtime/handle.js"
 import type { AwaitedEvent } from "../runtime/mailbox.js"
 import { decode } from "./codec.js"
 import { encodeGiven } from "./desk.js"
-import type { Entry, Message, Post } from "./entries.js"
+import type { Entry, Hint, Message, Post } from "./entries.js"
 import type { Mail } from "./store.js"
 
 type SentEvent = Extract<Message, { readonly type: "event" }>
@@ -48,7 +48,7 @@ export class Inbox {
 }
 
 /** A message, marked with the mail that brought it, and when it was sent. */
-export function open({ id, text }: Mail): [message: Message | { readonly type: "nudge" }, at: number] {
+export function open({ id, text }: Mail): [message: Message | Hint, at: number] {
   const { at, ...message } = JSON.parse(text) as Post
   return [{ ...message, mail: id } as Message, at]
 }

@@ -43,6 +43,13 @@ export class Link {
     throw closed()
   }
 
+  /** Repeats a call that deals with up to `size` things until it finds fewer, and gives how many there were. */
+  async inBatches(size: number, call: (store: StoreConnection) => Promise<number>): Promise<number> {
+    let total = 0
+    for (let count = size; count === size; total += count) count = await this.persist(call)
+    return total
+  }
+
   #complain(error: unknown): void {
     if (uptime() - this.#warnedAt < BETWEEN_WARNINGS) return
     this.#warnedAt = uptime()

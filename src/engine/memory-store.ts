@@ -1,6 +1,9 @@
 import { uptime } from "./link.js"
+import { MemoryRecords } from "./memory-records.js"
+import { newStoreId } from "./store.js"
 import type {
   EngineRecord,
+  Records,
   KeyClaim,
   Mail,
   RunOrigin,
@@ -35,6 +38,8 @@ function matches(run: RunRecord, { flow, statuses, owner, since, after }: RunQue
 }
 
 class Memory implements StoreConnection {
+  readonly id = newStoreId()
+  readonly records: Records = new MemoryRecords((engine) => this.#engines.has(engine))
   readonly #runs = new Map<string, Row>()
   readonly #wakes = new Map<Row, number>()
   readonly #mail = new Map<string, Map<string, Mail>>()

@@ -3,7 +3,7 @@ import type { Link } from "../builder/chain.js"
 import { FlowValue } from "../builder/flow.js"
 import type { PlanNode } from "../plan/nodes.js"
 import { InvalidFlow } from "../runtime/errors.js"
-import { type ErrorClass, kindOf } from "../runtime/model.js"
+import { type ActionCode, type CommandRef, type ErrorClass, kindOf } from "../runtime/model.js"
 import type { Program } from "../runtime/run.js"
 import { problemWithId } from "./ids.js"
 import type { FlowRef } from "./store.js"
@@ -12,6 +12,8 @@ import type { FlowRef } from "./store.js"
 export interface Registered extends FlowRef {
   readonly program: Program
   readonly classes: readonly ErrorClass[]
+  /** Those of its remote steps that are not in a generator. */
+  readonly commands: readonly CommandRef[]
   /** The id of its pivot. */
   readonly pivot: string | undefined
   readonly planText: string
@@ -23,11 +25,8 @@ const keyOf = ({ flow, version }: FlowRef): string => `${flow}\n${version}`
 
 const titleOf = ({ flow, version }: FlowRef): string => `"${flow}"${version === "" ? "" : ` (version ${version})`}`
 
-const classesOf = (links: readonly Link[]): ErrorClass[] =>
-  links.flatMap(({ action, branches }) => [
-    ...(action?.errors ?? []),
-    ...branches.flatMap(({ steps }) => classesOf(steps)),
-  ])
+const actionsOf = (links: readonly Link[]): ActionCode[] =>
+  links.flatMap(({ action, branches }) => [action ?? [], ...branches.map(({ steps }) => actionsOf(steps))].flat())
 
 const pivotOf = (nodes: readonly PlanNode[]): string | undefined =>
   nodes
@@ -41,12 +40,14 @@ function read(value: unknown): Registered {
   if (name === undefined) throw new InvalidFlow('A flow needs a name to run durably, as in tx("placeOrder").')
   const problem = problemWithId(name) ?? (version === "" ? undefined : problemWithId(String(version)))
   if (problem !== undefined) throw new InvalidFlow(`The name and version of a durable flow ${problem}.`)
+  const actions = actionsOf(chain.links)
   const planText = JSON.stringify(value.plan)
   return {
     flow: name,
     version: String(version),
     program: FlowValue.programOf(value),
-    classes: [...new Set(classesOf(chain.links))],
+    classes: [...new Set(actions.flatMap(({ errors }) => errors))],
+    commands: [...new Set(actions.flatMap(({ command }) => command ?? []))],
     pivot: pivotOf(value.plan.steps),
     planText,
     plan: createHash("sha256").update(planText).digest("base64url").slice(0, 22),
@@ -74,6 +75,11 @@ export class Registry {
 
   find(ref: FlowRef): Registered | undefined {
     return this.#byKey.get(keyOf(ref))
+  }
+
+  /** Of the flows with this name, the last in `flows`. */
+  newest(name: string): Registered | undefined {
+    return this.all.findLast(({ flow }) => flow === name)
   }
 
   /** The registered flow, with its services, that `value` stands for. Recovery could run no other. */

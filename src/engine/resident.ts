@@ -12,6 +12,7 @@ import {
   type Entry,
   entryOf,
   type Fact,
+  type Hint,
   isRemedy,
   linesOf,
   type Message,
@@ -237,6 +238,8 @@ export class Resident implements Keeper {
       // Left for later, while a straggler is being undone, or the run acts on the word about another step.
       const mayApplyLater = this.#ending === undefined ? message.type === "resolved" : isRemedy(message)
       if (mayApplyLater && !inbox.has(mail) && this.#tape?.calls.working) continue
+      // A reply can come before its call has been made again in this process.
+      if (message.type === "reply" && this.#tape?.calls.isAboutToAsk(message.reply.key)) continue
       const isNew = !inbox.has(mail)
       const checked = isNew ? await this.#check(message) : undefined
       if (this.leaving) return
@@ -247,8 +250,9 @@ export class Resident implements Keeper {
     }
   }
 
-  async #check(message: Message | { readonly type: "nudge" }): Promise<Message | InvalidInput | undefined> {
+  async #check(message: Message | Hint): Promise<Message | InvalidInput | undefined> {
     if (message.type === "nudge") return this.#tryKeys().then(() => undefined)
+    if (message.type === "reply") return this.home.takeReply(message.reply).then(() => undefined)
     if (message.type === "cancelled") {
       const isTooLate = this.#tape === undefined && this.log.lines.map(entryOf).some(barsCancelling)
       return this.#ending === undefined && !isTooLate ? message : undefined
@@ -274,14 +278,23 @@ export class Resident implements Keeper {
   }
 
   /** Gives nothing if the run is not being played here, or is lost before the answer is stored. */
-  cancel(reason: unknown): Promise<boolean | undefined> | undefined {
-    const tape = this.#tape
-    return (
-      tape &&
-      new Promise((resolve) => {
-        this.home.afterwards(this, () => resolve(undefined))
-        tape.cancel(reason, resolve)
-      })
+  async cancel(reason: unknown): Promise<boolean | undefined> {
+    const tape = this.leaving ? undefined : this.#tape
+    if (tape === undefined) return undefined
+    let accepted: boolean | undefined
+    tape.cancel(reason, (answer) => (accepted = answer))
+    // From a listener or a step, it is heard only once the interpreter is off the stack.
+    if (accepted === undefined) await Promise.resolve()
+    return (await this.untilStored()) ? accepted : undefined
+  }
+
+  /** Gives `false` if the run is lost before all that it has done is stored. */
+  untilStored(): Promise<boolean> {
+    return new Promise((resolve) =>
+      this.log.whenStored(
+        () => resolve(true),
+        () => resolve(false),
+      ),
     )
   }
 
@@ -327,7 +340,7 @@ export class Resident implements Keeper {
 
   beforeDeadline(proceed: () => void): void {
     const check = (): void => void this.#chore(() => this.#fetchMail().then(proceed))
-    void Promise.resolve(this.home.desk.sending.get(this.id)).then(() => this.log.whenStored(check))
+    void this.home.desk.sending.after(this.id).then(() => this.log.whenStored(check))
   }
 
   #observe(entry: LogEntry): void {
@@ -422,6 +435,7 @@ export class Resident implements Keeper {
   /** Forgets the run with no word to the store. */
   drop(birth: Birth = "lost"): void {
     this.#dropped = true
+    this.log.abandon()
     this.#quit()
     this.home.left(this)
     this.#unborn?.done(birth)

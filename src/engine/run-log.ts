@@ -31,6 +31,8 @@ export class RunLog {
   #sent = 0
   #state: State | undefined = undefined
   #dirty = false
+  #isAbandoned = false
+  #losers: Set<() => void> | undefined = undefined
   #replaces = false
   #taken: string[] | undefined = undefined
   #wakeAt: number | undefined = undefined
@@ -101,7 +103,18 @@ export class RunLog {
     if (this.#inFlight === undefined) this.owner.wantWrite()
   }
 
-  whenStored(proceed: () => void): void {
+  /** Nothing more of it will be stored. */
+  abandon(): void {
+    this.#isAbandoned = true
+    for (const lost of this.#losers ?? []) lost()
+  }
+
+  whenStored(proceed: () => void, lost?: () => void): void {
+    if (lost !== undefined && !this.isStored) {
+      if (this.#isAbandoned) return lost()
+      const losers = (this.#losers ??= new Set()).add(lost)
+      return this.whenStored(() => losers.delete(lost) && proceed())
+    }
     if (this.#dirty) this.#waiting.push(proceed)
     else if (this.#inFlight === undefined) proceed()
     else this.#inFlight.push(proceed)

@@ -7,6 +7,8 @@ export class StoreRefused extends Error {
   override readonly name = "StoreRefused"
 }
 
+export const newStoreId = (): string => crypto.randomUUID().replaceAll("-", "").slice(-16)
+
 /** `retrying` is a run that is past its pivot, with a step that keeps failing. */
 export type RunStatus = "running" | "waiting" | "retrying" | "stuck" | "committed" | "rolledBack"
 
@@ -81,6 +83,47 @@ export interface KeyClaim {
   readonly keys: readonly string[]
 }
 
+/** What a worker knows of one command. `key` is short and printable, and `text` is as that of a page. */
+export interface CommandRecord {
+  readonly key: string
+  readonly text: string
+}
+
+export interface RecordChange {
+  readonly key: string
+  /** Missing to leave it as it is. */
+  readonly text?: string | undefined
+  /** Gives the record up. */
+  readonly release: boolean
+}
+
+/** A connection inside a transaction of PostgreSQL: a client of the package `pg`. */
+export interface SqlClient {
+  query<Row = Record<string, unknown>>(
+    text: string,
+    values?: unknown[],
+  ): Promise<{ rows: Row[]; rowCount: number | null }>
+}
+
+/** The records of workers, which join and hold leases as engines do. A record whose owner is gone has none. */
+export interface Records {
+  /**
+   * Makes the engine the owner of each record that has no other, and gives their texts by key. One that does not exist
+   * is made with the given text. Keys are distinct.
+   */
+  take(engine: string, records: readonly CommandRecord[]): Promise<Map<string, string> | undefined>
+  /** Changes the records that the engine owns, and gives `true`. */
+  save(engine: string, changes: readonly RecordChange[]): Promise<true | undefined>
+  /**
+   * On PostgreSQL only. Runs `work` in a transaction, which also stores the text that it gives and releases the record.
+   * Commits nothing, and gives `undefined`, if the engine does not own the record by then. Rolls back and rejects with
+   * what `work` rejects with. Any other rejection leaves open whether it committed.
+   */
+  transact?(engine: string, key: string, work: (client: SqlClient) => Promise<string>): Promise<true | undefined>
+  /** Deletes up to `limit` records with no owner that last changed before `before`, on the store's clock. */
+  prune(before: number, limit: number): Promise<number>
+}
+
 /** Every filter that is set must hold. */
 export interface RunQuery {
   readonly ids?: readonly string[] | undefined
@@ -99,10 +142,14 @@ export interface RunQuery {
  * can be repeated with no further effect, even while the first is still on its way. A call that cannot be served now
  * rejects, and never hangs for good; the engine tries again.
  *
- * An engine is *gone* once `reap` has removed it. From then on its `write`, `claim`, `lock` and `unlock` change nothing
+ * An engine is *gone* once `reap` has removed it. From then on its `write`, `claim`, `lock`, `unlock`, `take` and `save` change nothing
  * and give `undefined`.
  */
 export interface StoreConnection {
+  /** Chosen when the store was set up, of 16 lower-case letters and digits. Replies find their engines by it. */
+  readonly id: string
+  readonly records: Records
+
   /** Adds an engine, whose lease lasts `millis` on the store's clock, and keeps its flows' plans by hash. */
   join(engine: EngineRecord, millis: number, plans: ReadonlyMap<string, string>): Promise<void>
   /** Makes the lease last `millis` from now, even if it had run out. Gives `false` if the engine is gone. */

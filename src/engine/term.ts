@@ -14,6 +14,7 @@ const LINGER_FOR_EACH_ENTRY = 10
 const MAX_IDLE = 1_000
 /** How many runs wait in memory for a slot. More wait in the store, where any engine can take them. */
 const MAX_QUEUED = 1_000
+const HURRIED_TICK = 15
 const CLAIMED_AT_ONCE = 500
 const LOCKED_AT_ONCE = 500
 
@@ -32,6 +33,8 @@ export class Term implements Home {
   declare readonly watchers: Fixtures["watchers"]
   declare readonly onEnd: Fixtures["onEnd"]
   declare readonly hasListener: Fixtures["hasListener"]
+  declare readonly takeReply: Fixtures["takeReply"]
+  declare readonly isCalling: Fixtures["isCalling"]
   declare readonly tell: Fixtures["tell"]
   readonly residents = new Map<string, Resident>()
   readonly lease: Lease
@@ -50,6 +53,7 @@ export class Term implements Home {
   #hasBacklog = false
   #claiming: Promise<void> | undefined = undefined
   #claimsAgain = false
+  #isHurrying = false
   /** The runs that may be ours with no resident. After a claim whose answer was lost, that can be any. */
   #suspects: readonly string[] | undefined = []
   #leftMeanwhile: Set<string> | undefined = undefined
@@ -105,7 +109,21 @@ export class Term implements Home {
       if (now - since > linger && resident.nextDue - Date.now() > linger) resident.leave()
     }
     void this.claim()
-    this.watchers.poll(this.lease.engines.length > 1)
+    this.watchers.poll(this.#hasCompany)
+    void this.#hurry()
+  }
+
+  /** Workers have no flows, and end no run. */
+  get #hasCompany(): boolean {
+    return this.lease.engines.some(({ id, flows }) => id !== this.lease.record.id && flows.length > 0)
+  }
+
+  /** A reply that reaches another engine comes here as mail, and should not wait for the next tick. */
+  async #hurry(): Promise<void> {
+    if (this.#isHurrying) return
+    this.#isHurrying = true
+    while (!this.closing && this.#hasCompany && this.isCalling()) await sleep(HURRIED_TICK).then(() => this.claim())
+    this.#isHurrying = false
   }
 
   get #room(): number {
@@ -167,7 +185,7 @@ export class Term implements Home {
   #load(id: string): void {
     if (this.closing) return
     const before = this.residents.get(id)
-    if (before !== undefined) return this.afterwards(before, () => this.#load(id))
+    if (before !== undefined) return this.#afterwards(before, () => this.#load(id))
     const resident = new Resident(this, id)
     this.residents.set(id, resident)
     this.#loading++
@@ -181,7 +199,7 @@ export class Term implements Home {
     if (this.#hasBacklog && this.#room >= Math.min(this.slots.limit, CLAIMED_AT_ONCE) / 2) void this.claim()
   }
 
-  afterwards(resident: Resident, next: () => void): void {
+  #afterwards(resident: Resident, next: () => void): void {
     this.#successors.set(resident, [...(this.#successors.get(resident) ?? []), next])
   }
 

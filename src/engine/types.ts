@@ -5,6 +5,8 @@ import type { AnyFlow, Flow, RunHandle, UnmetBy } from "../types/flow.js"
 import type { Outcome } from "../types/outcome.js"
 import type { Unless } from "../types/problems.js"
 import type { Duration } from "../types/values.js"
+import type { Remote } from "../wire/caller.js"
+import type { Transport } from "../wire/transport.js"
 import type { RunStatus, Store } from "./store.js"
 import type { RunSummary } from "./summary.js"
 
@@ -23,6 +25,8 @@ export interface EngineOptions<Flows = readonly AnyFlow[], Provided = Layer<neve
   /** The flows that it starts and resumes. Each needs a name, and two with one name need a `version`. */
   readonly flows?: Flows | undefined
   readonly store: Store
+  /** Carries the commands of remote steps, and their replies. */
+  readonly transport?: Transport | undefined
   /** Services for all the flows. It is built once, and released by `close`. */
   readonly layer?: Provided | undefined
   /** How many runs may have a call in flight at once. A run that waits does not count. Default: 1,000. */
@@ -101,7 +105,7 @@ type ServicesIn<Provided> = [Provided] extends [never]
 // The compiler looks once before it has typed a layer that is written in place. That look must pass.
 type Unmet<Flows extends readonly AnyFlow[], Provided, Given> = ["layer", Provided] extends [Given, never]
   ? never
-  : UnmetBy<Flows[number], ServicesIn<Provided>>
+  : UnmetBy<Flows[number], ServicesIn<Provided> | ("transport" extends Given ? Remote : never)>
 
 /** The type of `createEngine`. */
 export type CreateEngine = <

@@ -1,9 +1,9 @@
 import * as Context from "effect/Context"
 import type { CallFacts, Phase } from "../types/events.js"
 import type { Environment } from "./environment.js"
-import type { Verdict } from "./failure.js"
+import { Judged, type Verdict } from "./failure.js"
 import type { Call, Result, Settle, Situation } from "./host.js"
-import type { Callable, Values } from "./model.js"
+import type { ActionCode, Callable, Values } from "./model.js"
 import { Pending } from "./pending.js"
 import type { Run } from "./run.js"
 
@@ -16,7 +16,10 @@ export interface Series {
   readonly callable: Callable
   readonly key: string
   readonly situation: Situation
+  readonly action: ActionCode
   readonly input: Values
+  /** The attempts before a remedy, which no policy counts. */
+  uncounted: number
   /** The attempt that is being waited for. Any other that settles is a straggler. */
   readonly current: Attempt | undefined
   /** Whether no further attempt may start. */
@@ -69,7 +72,7 @@ export class Attempt extends Pending implements Call {
 
   constructor(
     readonly series: Series,
-    readonly number: number,
+    public number: number,
   ) {
     super()
   }
@@ -77,6 +80,12 @@ export class Attempt extends Pending implements Call {
   get facts(): CallFacts {
     const { phase, id, callable } = this.series
     return { phase, step: id, name: callable.name, attempt: this.number }
+  }
+
+  /** A remedy has it made again. A service that keeps the failure of each attempt must see a new one. */
+  renew(): void {
+    this.number++
+    this.series.uncounted++
   }
 
   get situation(): Situation {
@@ -164,7 +173,10 @@ export class Attempt extends Pending implements Call {
   }
 
   protected onError(error: unknown, typed: boolean): void {
-    if (this.#relay === undefined) this.series.threw(this, error, typed)
-    else this.#relay({ ok: false, error, typed })
+    const result: Result = Judged.is(error)
+      ? { ok: false, error: error.error, typed, verdict: error.verdict }
+      : { ok: false, error, typed }
+    if (this.#relay === undefined) this.settle(result)
+    else this.#relay(result)
   }
 }

@@ -4,7 +4,7 @@ import type { CancelTimer, Environment } from "./environment.js"
 import { TimedOut } from "./errors.js"
 import { type Verdict, withoutStack } from "./failure.js"
 import type { Situation } from "./host.js"
-import type { Callable, Values } from "./model.js"
+import type { ActionCode, Callable, Values } from "./model.js"
 import { allowsRetry, delayAfter, type Policy } from "./policy.js"
 import type { Timer } from "./recorder.js"
 import type { Run } from "./run.js"
@@ -14,6 +14,7 @@ const RESOLVED = Promise.resolve()
 /** The attempts at one function of one step: their time-outs, their grace and the pauses between them. */
 export abstract class Attempts implements Series {
   attempts = 0
+  uncounted = 0
   current: Attempt | undefined = undefined
   /** True while user code is on the stack, where nothing may be decided over its head. */
   protected calling = false
@@ -29,6 +30,7 @@ export abstract class Attempts implements Series {
   ) {}
 
   abstract get key(): string
+  abstract get action(): ActionCode
   abstract get situation(): Situation
   abstract get over(): boolean
   abstract returned(attempt: Attempt, value: unknown, unfit?: Error): void
@@ -41,7 +43,7 @@ export abstract class Attempts implements Series {
   protected abstract mayCall(attempt: Attempt): boolean
 
   attempt(): void {
-    const attempt = new Attempt(this, this.attempts + 1)
+    const attempt = new Attempt(this, this.uncounted + this.attempts + 1)
     const { recorder } = this.run.host
     if (recorder === undefined) this.begin(attempt)
     else recorder.call(attempt)
@@ -109,7 +111,7 @@ export abstract class Attempts implements Series {
     const delay = delayAfter(policy, this.attempts, this.environment)
     this.#setTimer({ on: "pause", step: this.id }, delay, () => this.attempt())
     if (this.run.observed)
-      this.run.emit({ type: "retrying", ...new Attempt(this, this.attempts + 1).facts, error, delay })
+      this.run.emit({ type: "retrying", ...new Attempt(this, this.uncounted + this.attempts + 1).facts, error, delay })
   }
 
   // `Object.assign`, because Node 20 is slow to add keys after a spread.

@@ -1,7 +1,7 @@
 import type { Attempt } from "./attempt.js"
 import { Attempts } from "./attempts.js"
 import type { Situation } from "./host.js"
-import { isValues, merge, type Values } from "./model.js"
+import { type ActionCode, isValues, merge, type Values } from "./model.js"
 import type { StepRun } from "./step.js"
 import { fieldsOf } from "./values.js"
 
@@ -20,6 +20,11 @@ class Compensation extends Attempts {
     private readonly done: Compensated,
   ) {
     super(step.run, step.environment, step.id, phase, step.op.action[phase]!, input)
+    this.uncounted = step.reversals
+  }
+
+  get action(): ActionCode {
+    return this.step.action
   }
 
   get key(): string {
@@ -76,6 +81,7 @@ class Compensation extends Attempts {
   #end(failure: { readonly error: unknown } | undefined): void {
     if (this.#over) return
     this.#over = true
+    if (failure !== undefined) this.step.reversals += this.attempts
     this.release()
     this.done(failure)
   }

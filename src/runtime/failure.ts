@@ -99,6 +99,23 @@ export interface Verdict {
   readonly inDoubt: boolean
   /** The call is known not to have happened, and is not to be tried again. */
   readonly final?: boolean | undefined
+  /** A remote command did not happen, and its worker has a `cleanup` for it. */
+  readonly leftover?: true | undefined
+}
+
+/** Thrown by a remote step, whose worker has applied rule 1 already. */
+export class Judged {
+  readonly #brand = true
+
+  constructor(
+    readonly error: unknown,
+    readonly verdict: Verdict,
+  ) {}
+
+  /** Unlike `instanceof`, this cannot be made to throw. */
+  static is(thrown: unknown): thrown is Judged {
+    return typeof thrown === "object" && thrown !== null && #brand in thrown
+  }
 }
 
 /** Rule 1. `typed` says that the error came from an Effect's error channel. */

@@ -20,7 +20,16 @@ export interface Callable {
   readonly timeout: number | undefined
 }
 
+/** Names a command of another service. */
+export interface CommandRef {
+  readonly service: string
+  readonly queue: string
+  readonly name: string
+}
+
 export interface ActionCode {
+  /** Set for a remote step. */
+  readonly command: CommandRef | undefined
   readonly run: Callable
   readonly undo: Callable | undefined
   readonly cleanup: Callable | undefined

@@ -39,6 +39,10 @@ export function isBeyondRollback(step: StepRun): boolean {
   return step.doubts > 0 && undo !== undefined && cleanup === undefined
 }
 
+/** Rule 33: the cleanup of a remote step is an undo message, which one that plainly failed does not need. */
+const wantsCleanup = ({ action, doubts, leftover }: StepRun): boolean =>
+  action.cleanup !== undefined && (action.command === undefined || doubts > 0 || leftover)
+
 /** Rule 7, for one step. */
 function reverse(step: StepRun, done: () => void): void {
   const { action } = step.op
@@ -46,7 +50,7 @@ function reverse(step: StepRun, done: () => void): void {
   if (stillRunning) awaitStragglers(step)
   const { hasResult } = step
   // Recalled, so that a `cleanup` which is added for a stuck run's sake leaves that run's log fitting.
-  const cleans = !hasResult && step.run.recall("cleans", step.id, () => action.cleanup !== undefined)
+  const cleans = !hasResult && step.run.recall("cleans", step.id, () => wantsCleanup(step))
   const finish = (failure: { readonly error: unknown } | undefined): void => {
     if (failure !== undefined) {
       leave(step, "undoFailed", failure.error)

@@ -53,6 +53,10 @@ export class StepRun extends Attempts {
   unresolved: Unresolved | undefined = undefined
   /** A person has said what became of it (rule 30), so attempts that are still running no longer count. */
   vouched = false
+  /** Its worker says that an attempt which failed wants tidying up. */
+  leftover = false
+  /** How many attempts its undo and cleanup have had in rollbacks that they failed. */
+  reversals = 0
   /** Why its result cannot be stored. */
   #unfit: Error | undefined = undefined
   /** Set by a rollback that found an attempt still running (rule 13). */
@@ -71,6 +75,10 @@ export class StepRun extends Attempts {
     super(frame.run, frame.environment, frame.idOf(op.place), "run", op.action.run, input)
     this.generation = frame.run.generations?.get(this.id) ?? frame.firstGeneration
     this.#atOrAfterPivot = op.pivot || frame.run.pivot !== undefined
+  }
+
+  get action(): ActionCode {
+    return this.op.action
   }
 
   get name(): string {
@@ -190,6 +198,7 @@ export class StepRun extends Attempts {
   ): void {
     const didNotHappen = verdict.final ?? (verdict.declared && !verdict.inDoubt)
     const inDoubt = attempt.aborted || this.op.pivot ? !didNotHappen : verdict.inDoubt
+    this.leftover ||= verdict.leftover === true
     // A call that was never made leaves nothing to clean up.
     if (verdict.final && this.doubts === 0) this.attempts--
     if (attempt !== this.current) {

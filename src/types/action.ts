@@ -172,7 +172,7 @@ type AllUses<Who, Run, Uses, Reverse> = 0 extends 0
   ? DeclaredUses<Who, Uses> | EffectUses<Who, EnvironmentOf<Returned<Run | Reverse>>> | ActionUses<Reverse>
   : never
 
-type Instances<Errors> = Errors extends readonly (infer Class)[]
+export type Instances<Errors> = Errors extends readonly (infer Class)[]
   ? Class extends ErrorClass<infer E>
     ? E
     : never

@@ -109,9 +109,11 @@ export class Calls {
   }
 
   #count(call: OpenCall): void {
-    if (call.inDoubt) stepOf(call)?.crashed(died(call))
+    // A worker answers a repeat from its record, and a remote step cannot kill this process.
+    const isRemote = call.attempt.series.action.command !== undefined
+    if (call.inDoubt && !isRemote) stepOf(call)?.crashed(died(call))
     call.inDoubt = true
-    call.starts++
+    call.starts = isRemote ? 1 : call.starts + 1
     this.#begin(call)
   }
 
@@ -209,6 +211,12 @@ export class Calls {
     return true
   }
 
+  /** Whether a call with this `step.key` is open, and this process has yet to make it. */
+  isAboutToAsk(key: string): boolean {
+    for (const { attempt, onRunning } of this.#open.values()) if (onRunning && attempt.series.key === key) return true
+    return false
+  }
+
   isAsked(entry: Entry): boolean {
     return entry.type === "started" && this.#replayed.get(idOf(entry))?.attempt.series.over === false
   }
@@ -218,6 +226,7 @@ export class Calls {
     const call = this.#replayed.get(idOf(entry))
     if (call === undefined) return
     call.inDoubt = entry.inDoubt || !(entry.final ?? entry.declared)
+    call.attempt.renew()
     call.error = decode(entry.value, stepOf(call)?.op.action.errors)
   }
 

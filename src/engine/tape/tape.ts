@@ -165,13 +165,13 @@ export class Tape implements Recorder, Reel {
     this.deliver(message)
   }
 
-  /** Tells `then` whether the run rolls back for it, once that is stored. */
+  /** Tells `then` whether the run rolls back for it. */
   cancel(reason: unknown, then: (accepted: boolean) => void): void {
     this.input(() => {
       // A run that cannot be cancelled only says whether it already was.
       const accepted = this.run.cancellable || this.run.cancel()
       this.#take({ type: "cancelled", value: encodeError(reason) })
-      this.keeper.whenStored(() => then(accepted))
+      then(accepted)
     })
   }
 

@@ -1,0 +1,79 @@
+import { readErrors } from "../builder/action.js"
+import { Arguments, ifSet } from "../builder/arguments.js"
+import { readUses } from "../builder/services.js"
+import type { Callable, ErrorClass, Values } from "../runtime/model.js"
+import type { Parser } from "../runtime/schema.js"
+import { isName } from "../wire/messages.js"
+import type { ServiceRef } from "../wire/transport.js"
+
+type Fn = (context: Values, step: unknown) => unknown
+
+/** A command as JavaScript sees it. Its types are in `types.ts`. */
+export class CommandValue implements ServiceRef {
+  readonly service: string
+  readonly queue: string
+  readonly name: string
+  readonly input: Parser | undefined
+  readonly output: Parser | undefined
+  readonly errors: readonly ErrorClass[]
+
+  constructor(service: unknown, name: unknown, given: unknown) {
+    const named = (args: Arguments, option: string, value: unknown): string =>
+      isName(value) ? value : args.expected(option, "1 to 100 letters, digits, dots, hyphens and underscores", value)
+    this.service = named(new Arguments("command()"), "service", service)
+    this.name = named(new Arguments("command()"), "name", name)
+    const args = new Arguments(`Command "${this.name}"`)
+    const options = args.options("options", given, ["input", "output", "errors", "queue"])
+    this.queue = named(args, "queue", options.queue ?? service)
+    this.input = ifSet(options.input, (schema) => args.schema("input", schema))
+    this.output = ifSet(options.output, (schema) => args.schema("output", schema))
+    this.errors = readErrors(args, options.errors)
+  }
+
+  handle(given: unknown): HandlerValue {
+    return new HandlerValue(this, given)
+  }
+}
+
+export class HandlerValue {
+  readonly run: Fn
+  readonly undo: Fn | undefined
+  readonly cleanup: Fn | undefined
+  readonly uses: Callable["uses"]
+  readonly transactional: boolean
+
+  constructor(
+    readonly command: CommandValue,
+    given: unknown,
+  ) {
+    const args = new Arguments(`Command "${command.name}", .handle()`)
+    const options = args.options("options", given, ["run", "undo", "cleanup", "uses", "transactional"])
+    const { transactional = false } = options
+    this.run = args.function("run", options.run)
+    this.undo = ifSet(options.undo, (undo) => args.function("undo", undo))
+    this.cleanup = ifSet(options.cleanup, (cleanup) => args.function("cleanup", cleanup))
+    this.uses = readUses(args, options.uses)
+    this.transactional =
+      typeof transactional === "boolean"
+        ? transactional
+        : args.expected("transactional", "true or false", transactional)
+    if (this.transactional && this.uses.some(([property]) => property === "db"))
+      args.refuse("`uses.db` would hide step.db. Rename it")
+  }
+}
+
+/** Gives the handlers by service and command. */
+export function readHandlers(args: Arguments, given: unknown): Map<string, Map<string, HandlerValue>> {
+  const services = new Map<string, Map<string, HandlerValue>>()
+  for (const [index, handler] of args.list("handlers", given).entries()) {
+    if (!(handler instanceof HandlerValue))
+      return args.expected(`handlers[${index}]`, "made by a command's .handle()", handler)
+    const { service, name, queue } = handler.command
+    const handlers = services.get(service) ?? new Map<string, HandlerValue>()
+    if (handlers.has(name)) args.refuse(`two handlers are for "${name}" of "${service}"`)
+    if ([...handlers.values()].some(({ command }) => command.queue !== queue))
+      args.refuse(`the commands of "${service}" name different queues`)
+    services.set(service, handlers.set(name, handler))
+  }
+  return services
+}

@@ -1,0 +1,28 @@
+import { CommandValue } from "./command.js"
+import * as local from "./in-process.js"
+import * as actions from "./remote.js"
+import type { CreateWorker, DefineCommand, DefineRemote, InProcess } from "./types.js"
+import * as workers from "./worker.js"
+
+export { type Courier, Remote } from "../wire/caller.js"
+export type * from "../wire/transport.js"
+export { MAX_MESSAGE, TransportRefused } from "../wire/transport.js"
+export { RemoteError } from "./errors.js"
+export { type MemoryTransport, memoryTransport } from "./memory-transport.js"
+export type * from "./types.js"
+
+/** Defines the contract of a command that `service` carries out. A wrong option throws `InvalidFlow`. */
+export const command: DefineCommand = ((service: unknown, name: unknown, options: unknown) =>
+  new CommandValue(service, name, options)) as unknown as DefineCommand
+
+/** An action that sends a command and waits for its reply. If it is done or in doubt, a rollback sends its undo. */
+export const remote: DefineRemote = actions.remote as unknown as DefineRemote
+
+/**
+ * Starts to carry out commands. Rejects, and leaves nothing open, if an option is wrong, a handler lacks a service, or
+ * the store or the broker cannot be reached.
+ */
+export const createWorker: CreateWorker = workers.createWorker as unknown as CreateWorker
+
+/** Handlers as the `Remote` service, with no broker and no store, for `checkFlow` and `flow.run`. It keeps every record. */
+export const inProcess: InProcess = local.inProcess as unknown as InProcess
