@@ -19,6 +19,7 @@ export default defineConfig({
     alias: [
       { find: /^txgen$/, replacement: `${src}/index.ts` },
       { find: /^txgen\/(sqlite|postgres|mongodb)$/, replacement: `${src}/stores/$1/index.ts` },
+      { find: /^txgen\/(rabbitmq|kafka)$/, replacement: `${src}/transports/$1/index.ts` },
       { find: /^txgen\/(.+)$/, replacement: `${src}/$1/index.ts` },
     ],
   },
