@@ -1,0 +1,28 @@
+import { TransportRefused, type Transport } from "../wire/transport.js"
+
+export type Warn = Parameters<Transport["open"]>[0]["warn"]
+
+/** Before a message whose receiver rejected comes again. */
+export const PAUSE_MILLIS = 500
+
+/** For a broker to confirm a message. */
+export const CONFIRM_MILLIS = 15_000
+
+export const REASON_HEADER = "txgen-reason"
+
+/** Headers have little room. */
+export const shortened = (reason: string): string => reason.slice(0, 1000)
+
+export const deadLettersOf = (name: string): string => `${name}.dead`
+
+export const closedError = (): Error => new Error("The transport is closed.")
+
+/** Waits for the import of an optional peer. */
+export async function loadDriver<Driver>(name: string, loading: Promise<Driver>): Promise<Driver> {
+  try {
+    return await loading
+  } catch (cause) {
+    const message = `This transport needs the package "${name}", which did not load. Run: npm install ${name}`
+    throw new TransportRefused(message, { cause })
+  }
+}

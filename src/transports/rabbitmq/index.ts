@@ -1,0 +1,69 @@
+import type { Options } from "amqplib"
+import { checkedUrl } from "../../stores/url.js"
+import { type Address, type Transport, type TransportConnection, TransportRefused } from "../../wire/transport.js"
+import { loadDriver, type Warn } from "../common.js"
+import { Consumer } from "./consumer.js"
+import { Line } from "./line.js"
+import { Publisher } from "./publisher.js"
+
+const HEARTBEAT_SECONDS = 10
+const MAX_ID_BYTES = 255
+
+/** A transport on the RabbitMQ at an `amqp://` or `amqps://` URL. Needs the package `amqplib`. */
+export function rabbitmq(url: string): Transport {
+  return { open: ({ warn }) => open(url, warn) }
+}
+
+const queueOf = (address: Address): string =>
+  address.channel === "requests" ? address.queue : `${address.queue}.events.${address.reader}`
+
+function withHeartbeat(given: string): string {
+  const checked = typeof given === "string" ? checkedUrl(given, ["amqp", "amqps"]) : undefined
+  const url = checked !== undefined && URL.canParse(checked) ? new URL(checked) : undefined
+  if (!url?.hostname) {
+    throw new TransportRefused(
+      "The RabbitMQ URL is malformed. Write it like amqp://user:password@host:5672/vhost, " +
+        "with any of @ : / ? # % in the password percent-encoded.",
+    )
+  }
+  if (!url.searchParams.has("heartbeat")) url.searchParams.set("heartbeat", String(HEARTBEAT_SECONDS))
+  return url.href
+}
+
+async function open(given: string, warn: Warn): Promise<TransportConnection> {
+  const url = withHeartbeat(given)
+  const { connect } = await loadDriver("amqplib", import("amqplib"))
+  // A broker that is short of memory stops reading from a connection that publishes. Consumers must go on, to free it.
+  const [outward, inward] = [new Line(connect, url, warn), new Line(connect, url, warn)]
+  await outward.session()
+  const publisher = new Publisher(outward, warn)
+  const consumers = new Set<Consumer>()
+
+  return {
+    publish(address, { body, key, replyTo }) {
+      const replyQueue = replyTo && queueOf(replyTo)
+      const options: Options.Publish = { mandatory: true, persistent: true, contentType: "application/json" }
+      if (Buffer.byteLength(key) <= MAX_ID_BYTES) options.correlationId = key
+      if (replyQueue !== undefined) options.replyTo = replyQueue
+      return publisher.send(queueOf(address), Buffer.from(body), options, replyQueue)
+    },
+    async subscribe(address, prefetch, receive) {
+      const consumer = new Consumer({ line: inward, publisher, warn, queue: queueOf(address), prefetch, receive })
+      consumers.add(consumer)
+      const close = (): Promise<void> => consumer.close().finally(() => consumers.delete(consumer))
+      try {
+        await consumer.attach()
+      } catch (error) {
+        await close()
+        throw error
+      }
+      return { close }
+    },
+    async close() {
+      await Promise.all([
+        outward.close(),
+        Promise.all([...consumers].map((consumer) => consumer.abandon())).then(() => inward.close()),
+      ])
+    },
+  }
+}
