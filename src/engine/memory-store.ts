@@ -79,6 +79,7 @@ class Memory implements StoreConnection {
     }
     const row = this.#runs.get(id)
     if (row === undefined || page < row.nextPage) return row !== undefined
+    if (row.owner !== owner) return false
     if (replaces) row.pages = []
     row.pages.push(text)
     row.nextPage = page + 1

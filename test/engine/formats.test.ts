@@ -3,6 +3,7 @@ import { join } from "node:path"
 import { Redacted } from "effect"
 import { createEngine, FORMAT } from "txgen/engine"
 import { expect, onTestFinished, test } from "vitest"
+import { askWorker, storedRequests } from "../fixtures/stores/commands.js"
 import { dumps } from "../fixtures/stores/dumps.js"
 import { flowsWith, go, Refused } from "../fixtures/stores/flows.js"
 import { storeKinds } from "../support/stores.js"
@@ -63,3 +64,26 @@ test.each(cases)("every run in a $name store of format $format goes on to its en
   expect([outcomes.polls.context.n, outcomes.mailed.context.by]).toEqual([103, "mail"])
   expect(outcomes.rolledBack.error).toBeInstanceOf(Refused)
 })
+
+test.each(cases)(
+  "a worker on a $name store of format $format answers from its records",
+  async ({ name, fresh, format }) => {
+    const made = await fresh()
+    onTestFinished(made.drop)
+    await dumps[name].restore(made, join(root, format, dumps[name].file))
+    const calls = []
+    const ask = (asked) => askWorker(made.store, asked, (phase, values) => void calls.push([phase, values]))
+
+    expect(await ask([...storedRequests, ["run", "barred"]])).toMatchObject([
+      { status: "done", output: { receipt: "for done" } },
+      { status: "failed", error: { name: "Refused", message: "refused" } },
+      { status: "done", output: { receipt: "for undone" } },
+      { status: "done", to: "undo" },
+      { status: "done", to: "undo" },
+      { status: "failed", error: { message: "This command has been undone." } },
+    ])
+    expect(calls).toEqual([])
+    expect(await ask([["undo", "done"]])).toMatchObject([{ status: "done" }])
+    expect(calls).toEqual([["undo", { mode: "done", receipt: "for done" }]])
+  },
+)

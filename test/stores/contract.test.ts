@@ -1,13 +1,17 @@
+import { setTimeout as sleep } from "node:timers/promises"
 import fc from "fast-check"
 import { describe, expect, test } from "vitest"
 import { memoryStore } from "txgen/engine"
 import { storeKinds } from "../support/stores.js"
-import { ana, asleep, birth, bob, LEASE, names, origin, page, state, temporary, twoEngines } from "./support.js"
+import { ana, asleep, birth, bob, LEASE, names, opened, origin, page, state, temporary, twoEngines } from "./support.js"
 
 const on = (run: string, ...keys: string[]) => ({ run, keys })
+const blank = (key: string, text = "blank") => ({ key, text })
+const freed = (key: string, text?: string) => ({ key, text, release: true })
+const texts = (byKey: Record<string, string>) => new Map(Object.entries(byKey))
 const nothing = { claimed: [], mailed: [] }
 
-describe.each(storeKinds)("$name", ({ fresh }) => {
+describe.each(storeKinds)("$name", ({ name, fresh }) => {
   const start = async () => twoEngines((await temporary(fresh)).store)
 
   test("keeps engines and plans, and a lease that ran out can be renewed until it is reaped", async () => {
@@ -69,6 +73,10 @@ describe.each(storeKinds)("$name", ({ fresh }) => {
       expect(await a.lock(text, [on(text, text)])).toEqual([text])
       expect(await a.list({ ids: [text], flow: text, limit: 9 })).toHaveLength(1)
       expect(await a.plan(text)).toBe(text)
+      await a.records.take(text, [{ key: text, text }])
+      expect(await a.records.take(text, [blank(text)])).toEqual(new Map([[text, text]]))
+      await a.records.save(text, [freed(text, text + text)])
+      expect(await a.records.take("bob", [blank(text)])).toEqual(new Map([[text, text + text]]))
       expect(await a.reap()).toContainEqual(engine)
     }
   })
@@ -308,5 +316,139 @@ describe.each(storeKinds)("$name", ({ fresh }) => {
     expect((await a.list({ limit: 9 })).map(({ id }) => id)).toEqual(["stuck", "recent", "owned", "due"])
     expect(await a.write("ana", [birth("committed")])).toEqual([])
     expect(await run("committed")).toMatchObject({ nextPage: 1, pages: ["p0"], mail: [] })
+  })
+
+  // MongoDB shuts out only an engine that is gone.
+  test.skipIf(name.startsWith("mongodb"))("refuses a new page of a run that the engine does not own", async () => {
+    const { a, b, run } = await start()
+    await a.write("ana", [birth("mine"), birth("left"), birth("twice")])
+    await b.write("bob", [birth("bobs")])
+    const last = page("left", 1, { state: state("waiting"), wakeAt: 5 })
+    await a.write("ana", [last])
+    await a.post("bobs", { id: "m", text: "" })
+    const before = [await run("left"), await run("bobs")]
+    const end = { state: state("committed"), replaces: true, taken: ["m"] }
+    const writes = [birth("twice"), ...["mine", "bobs", "none"].map((id) => page(id, 1, end)), page("left", 2, end)]
+    expect((await a.write("ana", writes))!.toSorted()).toEqual(["bobs", "left", "none", "twice"])
+    expect(await a.write("ana", [last])).toEqual([])
+    expect([await run("left"), await run("bobs")]).toEqual(before)
+    expect(await run("mine")).toMatchObject({ status: "committed", pages: ["p1"] })
+  })
+
+  test("has one id, which no other store has", async () => {
+    const { store } = await temporary(fresh)
+    const ids = (await Promise.all(names(4).map(() => opened(store)))).map(({ id }) => id)
+    expect(ids[0]).toMatch(/^[a-z\d]{16}$/)
+    expect(new Set([...ids, (await opened(store, false)).id]).size).toBe(1)
+    expect((await start()).a.id).not.toBe(ids[0])
+  })
+
+  test("a record has one owner, who alone changes it, and repeats are harmless", async () => {
+    const { a, b } = await start()
+    const twice = async (call: () => Promise<unknown>, answer: unknown) =>
+      expect([...(await Promise.all([call(), call()])), await call()]).toEqual([answer, answer, answer])
+    expect([await a.records.take("ana", []), await a.records.save("ana", [])]).toEqual([new Map(), true])
+    await twice(
+      () => a.records.take("ana", [blank("k", "1"), blank("j", "2"), blank("i", "")]),
+      texts({ k: "1", j: "2", i: "" }),
+    )
+    expect(await b.records.take("bob", [blank("k"), blank("new")])).toEqual(texts({ new: "blank" }))
+    expect(await b.records.save("bob", [freed("j", "bob's"), freed("none", "bob's")])).toBe(true)
+    const changes = [freed("k", ""), freed("j"), { key: "i", text: "kept", release: false }]
+    await twice(() => a.records.save("ana", changes), true)
+    await a.records.save("ana", [{ key: "i", release: false }])
+    const all = ["i", "j", "k", "none"].map((key) => blank(key))
+    await twice(() => b.records.take("bob", all), texts({ j: "2", k: "", none: "blank" }))
+    await a.records.save("ana", changes)
+    expect(await a.records.take("ana", all)).toEqual(texts({ i: "kept" }))
+  })
+
+  test("a worker that is gone changes no record, and its records are free", async () => {
+    const { a, b, removeAna } = await start()
+    await a.records.take("ana", [blank("k", "ana's")])
+    await a.renew("ana", 0)
+    expect(await b.records.take("bob", [blank("k")])).toEqual(new Map())
+    await removeAna()
+    expect(await a.records.save("ana", [freed("k", "late")])).toBeUndefined()
+    expect(await a.records.take("ana", [blank("new", "late")])).toBeUndefined()
+    expect(await a.records.take("ana", [])).toBeUndefined()
+    expect(await b.records.take("bob", [blank("k"), blank("new")])).toEqual(texts({ k: "ana's", new: "blank" }))
+  })
+
+  test.each(["new", "released", "orphaned"])(
+    "of two workers that take the same %s records, one gets each",
+    async (kind) => {
+      const { a, b } = await start()
+      for (const id of names(5, "worker")) {
+        const keys = names(200, id)
+        const batch = keys.map((key) => blank(key))
+        await a.join({ id, flows: [] }, LEASE, new Map())
+        if (kind !== "new") await a.records.take(id, batch)
+        if (kind === "released")
+          await a.records.save(
+            id,
+            keys.map((key) => freed(key)),
+          )
+        if (kind === "orphaned") await a.renew(id, 0).then(() => a.reap())
+        const won = await Promise.all([a.records.take("ana", batch), b.records.take("bob", batch.toReversed())])
+        expect(won.flatMap((taken) => [...taken!.keys()]).toSorted()).toEqual(keys.toSorted())
+        await Promise.all([
+          a.records.save(
+            "ana",
+            keys.map((key) => freed(key, "ana")),
+          ),
+          b.records.save(
+            "bob",
+            keys.toReversed().map((key) => freed(key, "bob")),
+          ),
+          a.records.take(id, batch.toReversed()).then(() => a.renew(id, 0)),
+        ])
+        await a.reap()
+        expect(await a.records.take("ana", batch)).toEqual(
+          new Map(keys.map((key) => [key, won[0]!.has(key) ? "ana" : "bob"])),
+        )
+      }
+    },
+  )
+
+  test("keeps records that are larger than a MongoDB document", async () => {
+    const { a, b } = await start()
+    const large = "\ufeff" + "€".repeat(6_000_000)
+    const holds = async (text: string) => (await a.records.take("ana", [blank("k")]))!.get("k") === text
+    await a.records.take("ana", [blank("k", large)])
+    await b.records.save("bob", [freed("k", `${large}bob's`)])
+    expect(await holds(large)).toBe(true)
+    for (const text of [`${large}!`, "small", large]) {
+      await a.records.save("ana", [freed("k", text)])
+      expect(await holds(text)).toBe(true)
+    }
+  })
+
+  test("prunes only records that have no owner and last changed before the time", async () => {
+    const { a, b, removeAna } = await start()
+    const keys = ["orphaned", "released", "owned", "changed"]
+    await a.records.take("ana", [blank("orphaned", "old")])
+    await b.records.take(
+      "bob",
+      keys.map((key) => blank(key, "old")),
+    )
+    await sleep(5)
+    const time = Date.now()
+    await sleep(5)
+    await b.records.save("bob", [freed("released"), freed("changed", "new")])
+    await removeAna()
+    const counts = [await b.records.prune(0, 9)]
+    for (const limit of [0, 1, 9, 9]) counts.push(await b.records.prune(time, limit))
+    expect(counts).toEqual([0, 0, 1, 1, 0])
+    expect(
+      await b.records.take(
+        "bob",
+        keys.map((key) => blank(key)),
+      ),
+    ).toEqual(texts({ orphaned: "blank", released: "blank", owned: "old", changed: "new" }))
+  })
+
+  test("has transactions only on PostgreSQL", async () => {
+    expect("transact" in (await start()).a.records).toBe(name === "postgres")
   })
 })

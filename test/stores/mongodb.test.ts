@@ -27,7 +27,16 @@ describe.skipIf(!servers.mongodb)("mongodb", () => {
     await a.write("ana", [birth("r", { text: "x".repeat(5e6) })])
     await a.write("ana", [page("r", 1, { state: state("running"), replaces: true })])
     await a.lock("ana", [{ run: "r", keys: ["k"] }])
+    await a.records.take(
+      "ana",
+      ["j", "k"].map((key) => ({ key, text: "x".repeat(5e6) })),
+    )
+    await a.records.save(
+      "ana",
+      ["k", "none"].map((key) => ({ key, text: "y".repeat(5e6), release: true })),
+    )
     await removeAna()
+    expect(await b.records.prune(Infinity, 9)).toBe(2)
     expect([...concerns]).toEqual(['{"w":"majority","j":true}'])
     let closed = false
     client.on("topologyClosed", () => (closed = true))
@@ -51,6 +60,17 @@ describe.skipIf(!servers.mongodb)("mongodb", () => {
     expect((await a.write("ana", [page("r", 1, late), page("s", 1, late)]))!.toSorted()).toEqual(["r", "s"])
     expect([await log("r"), await log("s")]).toEqual([["p2"], ["p0"]])
     expect(await run("r")).toMatchObject({ owner: "bob", status: "running" })
+  })
+
+  test("a worker that froze after the check of its document cannot change a record that another took", async () => {
+    const { a, b, collection } = await start()
+    const record = [{ key: "k", text: "first" }]
+    await a.records.take("ana", record)
+    const engine = await collection("engines").findOneAndDelete({ _id: "ana" })
+    await b.records.take("bob", record)
+    await collection("engines").insertOne(engine)
+    await a.records.save("ana", [{ key: "k", text: "late", release: true }])
+    expect(await collection("records").findOne()).toMatchObject({ owner: "bob", text: "first" })
   })
 
   test("an engine that died before it drew its ticket blocks no key", async () => {

@@ -49,7 +49,7 @@ describe.each(storeKinds.filter(({ name }) => name !== "memory"))("$name", ({ fr
          await store.open({ create: false }).catch(() => console.log("ready"))
          for await (const _ of process.stdin);
          const connection = await store.open({ create: true })
-         const join = () => connection.join({ id: "${id}", flows: [] }, 9e6, new Map([["${id}", "plan"]]))
+         const join = () => connection.join({ id: "${id}", flows: [] }, 9e6, new Map([["${id}", connection.id]]))
          await join().catch(join)
          await connection.close()`,
       ),
@@ -58,7 +58,7 @@ describe.each(storeKinds.filter(({ name }) => name !== "memory"))("$name", ({ fr
     for (const { child } of processes) child.stdin.end()
     for (const { ended } of processes) expect((await ended).status).toBe(0)
     const connection = await opened(store, false)
-    for (const id of ids) expect(await connection.plan(id)).toBe("plan")
+    for (const id of ids) expect(await connection.plan(id)).toBe(connection.id)
   })
 })
 

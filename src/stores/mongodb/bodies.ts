@@ -7,6 +7,14 @@ import { type Body, type Collections, insertNew, PRESENT } from "./collections.j
 /** At three bytes each, this many characters still leave room in a document of 16 MB. */
 const MAX_INLINE_LENGTH = 4_000_000
 
+/** Moves a large text to GridFS. */
+export async function bodyOf({ files }: Collections, text: string): Promise<Body> {
+  if (text.length <= MAX_INLINE_LENGTH) return { text }
+  const upload = files.openUploadStream("text")
+  await pipeline(Readable.from([Buffer.from(text)]), upload)
+  return { file: upload.id }
+}
+
 /** Inserts documents, with their large texts moved to GridFS, and gives those that were there already. */
 export async function insertWithBodies<Doc extends Body>(
   store: Collections,
@@ -15,9 +23,7 @@ export async function insertWithBodies<Doc extends Body>(
 ): Promise<Doc[]> {
   for (const document of documents) {
     if (document.text!.length <= MAX_INLINE_LENGTH) continue
-    const upload = store.files.openUploadStream("text")
-    await pipeline(Readable.from([Buffer.from(document.text!)]), upload)
-    document.file = upload.id
+    Object.assign(document, await bodyOf(store, document.text!))
     delete document.text
   }
   const duplicates = await insertNew(collection, documents)

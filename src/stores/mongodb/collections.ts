@@ -1,5 +1,5 @@
 import type * as Mongo from "mongodb"
-import { type FlowRef, FORMAT, type RunOrigin, type RunState } from "../../engine/store.js"
+import { type FlowRef, FORMAT, newStoreId, type RunOrigin, type RunState } from "../../engine/store.js"
 import { codeOf } from "../opening.js"
 
 export type Driver = typeof Mongo
@@ -50,14 +50,24 @@ export interface LockDocument {
   entry: string
 }
 
+export interface RecordDocument extends Body {
+  _id: string
+  owner?: string
+  /** The call of `take` that last gave it an owner. */
+  claim: string
+  createdAt: number
+  changedAt: number
+}
+
 export interface Collections {
-  readonly format: Mongo.Collection<{ _id: string; version: number; tickets: number }>
+  readonly format: Mongo.Collection<{ _id: string; version: number; id: string; tickets: number }>
   readonly engines: Mongo.Collection<{ _id: string; flows: FlowRef[]; expiresAt: Date }>
   readonly plans: Mongo.Collection<{ _id: string } & Body>
   readonly runs: Mongo.Collection<RunDocument>
   readonly pages: Mongo.Collection<PageDocument>
   readonly mail: Mongo.Collection<MailDocument>
   readonly locks: Mongo.Collection<LockDocument>
+  readonly records: Mongo.Collection<RecordDocument>
   readonly files: Mongo.GridFSBucket
   /** In an insert, the server puts its own time in place of this, and never the same one twice. */
   readonly serverTime: Mongo.Timestamp
@@ -86,13 +96,14 @@ export function collectionsOf(driver: Driver, given: Mongo.Db): Collections {
     pages: db.collection("txgen_pages"),
     mail: db.collection("txgen_mail"),
     locks: db.collection("txgen_locks"),
+    records: db.collection("txgen_records"),
     files: new driver.GridFSBucket(db, { bucketName: "txgen_texts", chunkSizeBytes: 2 ** 22 }),
     serverTime: new driver.Timestamp({ t: 0, i: 0 }),
   }
 }
 
 /** The format comes last, so that a store which has one has its indexes too. */
-export async function setUp({ format, runs, mail, locks }: Collections): Promise<void> {
+export async function setUp({ format, runs, mail, locks, records }: Collections): Promise<void> {
   await Promise.all([
     runs.createIndexes([
       { name: "listed", key: { status: 1, createdAt: 1, _id: 1 } },
@@ -103,8 +114,9 @@ export async function setUp({ format, runs, mail, locks }: Collections): Promise
     ]),
     mail.createIndexes([{ name: "addressed", key: { run: 1, id: 1 }, unique: true }]),
     locks.createIndexes([{ name: "queued", key: { keys: 1, ticket: 1 } }]),
+    records.createIndexes([{ name: "made", key: { createdAt: 1 } }]),
   ])
-  await insertNew(format, [{ _id: "format", version: FORMAT, tickets: 0 }])
+  await insertNew(format, [{ _id: "format", version: FORMAT, id: newStoreId(), tickets: 0 }])
 }
 
 export const FINISHED: Mongo.Filter<RunDocument> = { status: { $in: ["committed", "rolledBack"] } }

@@ -1,11 +1,13 @@
 import type { Mail, StoreConnection } from "../../engine/store.js"
 import { CALL_MILLIS, LONG_CALL_MILLIS, renewalMillis, transferMillis, within } from "../deadlines.js"
+import { limitedTo } from "../limiting.js"
 import { insertWithBodies, textOf } from "./bodies.js"
 import type { Collections } from "./collections.js"
 import { lock, unlock } from "./locking.js"
 import { claim, join, reap, renew } from "./owning.js"
 import { prune } from "./pruning.js"
 import { list, mailOf, read } from "./reading.js"
+import { forget, save, take } from "./records.js"
 import { write } from "./writing.js"
 
 /** Each call uses up to two connections, so this leaves most of the driver's default 100 free for `renew`. */
@@ -13,9 +15,11 @@ const CALLS_AT_ONCE = 16
 
 const long = (): number => LONG_CALL_MILLIS
 
-export function connectionTo(store: Collections, closeClient: () => Promise<void>): StoreConnection {
-  const waiting = new Set<() => void>()
-  let running = 0
+const toSend = (_: string, items: readonly { readonly text?: string | undefined }[]): number =>
+  transferMillis(items.reduce((sum, { text = "" }) => sum + text.length, 0))
+
+export function connectionTo(id: string, store: Collections, closeClient: () => Promise<void>): StoreConnection {
+  const limited = limitedTo(CALLS_AT_ONCE)
   let isClosed = false
 
   async function timed<Result>(millis: number, call: () => Promise<Result>): Promise<Result> {
@@ -28,27 +32,20 @@ export function connectionTo(store: Collections, closeClient: () => Promise<void
     call: (store: Collections, ...args: Args) => Promise<Result>,
     millis: (...args: NoInfer<Args>) => number = () => CALL_MILLIS,
   ) {
-    return async (...args: Args): Promise<Result> => {
-      if (running < CALLS_AT_ONCE) running++
-      else await new Promise<void>((resolve) => waiting.add(resolve))
-      try {
-        return await timed(millis(...args), () => call(store, ...args))
-      } finally {
-        const [next] = waiting
-        if (next === undefined) running--
-        else {
-          waiting.delete(next)
-          next()
-        }
-      }
-    }
+    return (...args: Args): Promise<Result> => limited(() => timed(millis(...args), () => call(store, ...args)))
   }
 
   return {
+    id,
+    records: {
+      take: inTurn(take, (...args) => Math.max(long(), toSend(...args))),
+      save: inTurn(save, toSend),
+      prune: inTurn(forget, long),
+    },
     join: inTurn(join),
     renew: (engine, millis) => timed(renewalMillis(millis), () => renew(store, engine, millis)),
     reap: inTurn(reap, long),
-    write: inTurn(write, (_, writes) => transferMillis(writes.reduce((sum, { text }) => sum + text.length, 0))),
+    write: inTurn(write, toSend),
     claim: inTurn(claim),
     post: inTurn(
       async (_, run: string, { id, text }: Mail) => {

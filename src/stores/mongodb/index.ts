@@ -28,16 +28,17 @@ async function open(given: string | MongoDatabase, create: boolean): Promise<Sto
   try {
     await client?.connect()
     const collections = collectionsOf(driver, db)
-    const isNew = async (): Promise<boolean> => {
+    const storeId = async (): Promise<string | undefined> => {
       const format = await within(CALL_MILLIS, "MongoDB", collections.format.findOne({ _id: "format" }))
-      return needsSetup(format?.version, create, `the MongoDB database "${db.databaseName}"`)
+      return needsSetup(format?.version, create, `the MongoDB database "${db.databaseName}"`) ? undefined : format!.id
     }
-    if (await isNew()) {
+    let id = await storeId()
+    if (id === undefined) {
       await within(LONG_CALL_MILLIS, "MongoDB", setUp(collections))
-      // Another process may have won, with a newer format.
-      await isNew()
+      // Another process may have won, with its own id or a newer format.
+      id = await storeId()
     }
-    return connectionTo(collections, async () => client?.close())
+    return connectionTo(id!, collections, async () => client?.close())
   } catch (error) {
     await client?.close()
     throw error

@@ -3,6 +3,7 @@ import type {
   FlowRef,
   KeyClaim,
   Mail,
+  Records,
   RunQuery,
   RunRecord,
   StoreConnection,
@@ -13,12 +14,17 @@ import { transferMillis } from "../deadlines.js"
 import { type Heads, holders, nextInLine } from "../queues.js"
 import { batchOf } from "./batch.js"
 import { list, mail, read } from "./reading.js"
+import { PostgresRecords } from "./records.js"
 import type { Server } from "./server.js"
 
 export class PostgresConnection implements StoreConnection {
+  readonly id: string
+  readonly records: Records
   readonly #server: Server
 
-  constructor(server: Server) {
+  constructor(id: string, server: Server) {
+    this.id = id
+    this.records = new PostgresRecords(server)
     this.#server = server
   }
 

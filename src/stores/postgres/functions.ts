@@ -15,16 +15,25 @@ END IF;`
 
 const PAGE_TEXT = "convert_from(substring(texts FROM w.start FOR w.size), 'UTF8')"
 
+const NOW = "extract(epoch FROM statement_timestamp()) * 1000"
+
+/** A setting that lasts as long as the transaction that `transact` began. */
+export const OPEN_MARK = "txgen.transacting"
+
+/** The SQLSTATE with which `txgen_settle` says that the engine has lost the record. */
+export const NOT_OWNED = "TX001"
+
 /** Every change is one call of a function, which can take a lock and then look afresh within one round trip. */
 export function functionsSql({ schema, literal }: Server): string {
-  const [engines, plans, runs, pages, mail, locks] = ["engines", "plans", "runs", "pages", "mail", "locks"].map(
-    (table) => `${schema}.txgen_${table}`,
-  )
+  const tables = ["engines", "plans", "runs", "pages", "mail", "locks", "records"]
+  const [engines, plans, runs, pages, mail, locks, records] = tables.map((table) => `${schema}.txgen_${table}`)
   const define = (signature: string, variables: string, body: string): string =>
     `CREATE FUNCTION ${schema}.txgen_${signature} LANGUAGE plpgsql ${PLANNING}
      AS ${literal(`DECLARE ${variables} BEGIN ${FLUSH} ${body} END`)};`
   /** Holds off `reap`, but not `renew`, until the commit. */
-  const fence = `PERFORM FROM ${engines} WHERE id = engine FOR KEY SHARE; IF NOT FOUND THEN RETURN NULL; END IF;`
+  const ifGone = (action: string): string =>
+    `PERFORM FROM ${engines} WHERE id = engine FOR KEY SHARE; IF NOT FOUND THEN ${action}; END IF;`
+  const fence = ifGone("RETURN NULL")
   const takeTurn = (table: string): string =>
     `PERFORM pg_advisory_xact_lock(hashtext('txgen'), hashtext(${literal(table)}));`
   const expiry = "clock_timestamp() + millis * interval '1 millisecond'"
@@ -55,7 +64,7 @@ export function functionsSql({ schema, literal }: Server): string {
 
   const write = define(
     "write(engine text, births json, additions json, changes json, texts bytea) RETURNS json",
-    "refused json; c record; changed bigint;",
+    "refused json; c record; changed bigint; added int;",
     `${fence}
      IF births IS NOT NULL THEN
        WITH w AS (
@@ -77,6 +86,14 @@ export function functionsSql({ schema, literal }: Server): string {
        FROM json_to_recordset(additions) AS w (run text, page int, start int, size int),
          LATERAL (SELECT number, owner, state_page FROM ${runs} WHERE id = w.run LIMIT 1) r
        WHERE r.owner = engine AND r.state_page < w.page ON CONFLICT DO NOTHING;
+       GET DIAGNOSTICS added = ROW_COUNT;
+       IF added < json_array_length(additions) THEN
+         SELECT json_agg(run) INTO refused FROM (
+           SELECT json_array_elements_text(refused) AS run
+           UNION ALL SELECT w.run FROM json_to_recordset(additions) AS w (run text, page int)
+           WHERE (SELECT p.page FROM ${pages} p
+             WHERE p.run = (SELECT number FROM ${runs} WHERE id = w.run) AND p.page >= w.page LIMIT 1) IS NULL) lost;
+       END IF;
      END IF;
      FOR c IN SELECT * FROM json_to_recordset(changes) AS w (
        run text, page int, status text, note text, "updatedAt" float8, released boolean, due float8,
@@ -158,5 +175,57 @@ export function functionsSql({ schema, literal }: Server): string {
      RETURN pruned;`,
   )
 
-  return [join, renew, reap, write, claim, post, requeue, prune].join("\n")
+  const isFree = `(SELECT id FROM ${engines} WHERE id = r.owner) IS NULL`
+  // The insert locks every row that it meets. Only a later statement is sure to see the engine of such a row's owner.
+  // A row with no key says that the engine is gone.
+  const take = define(
+    "take(engine text, wanted json, texts bytea) RETURNS TABLE (key text, text text)",
+    "keys text[] := ARRAY(SELECT w.key FROM json_to_recordset(wanted) AS w (key text));",
+    `${ifGone("RETURN NEXT; RETURN")}
+     INSERT INTO ${records} AS r SELECT w.key, engine, ${NOW}, ${NOW}, ${PAGE_TEXT}
+     FROM json_to_recordset(wanted) AS w (key text, start int, size int)
+     ON CONFLICT ON CONSTRAINT txgen_records_pkey DO UPDATE SET owner = engine WHERE r.owner IS NULL;
+     UPDATE ${records} r SET owner = engine WHERE r.key = ANY (keys) AND r.owner <> engine AND ${isFree};
+     RETURN QUERY SELECT r.key, r.text FROM ${records} r WHERE r.key = ANY (keys) AND r.owner = engine;`,
+  )
+
+  const save = define(
+    "save(engine text, changes json, texts bytea) RETURNS boolean",
+    "w record; piece bytea;",
+    `${fence}
+     FOR w IN SELECT * FROM json_to_recordset(changes) AS c (key text, start int, size int, released boolean) LOOP
+       piece := substring(texts FROM w.start FOR w.size);
+       UPDATE ${records} SET owner = CASE WHEN NOT w.released THEN engine END,
+         text = coalesce(convert_from(piece, 'UTF8'), text),
+         changed_at = CASE WHEN piece IS NULL THEN changed_at ELSE ${NOW} END
+       WHERE key = w.key AND owner = engine;
+     END LOOP;
+     RETURN true;`,
+  )
+
+  const lost = `RAISE 'The worker no longer owns the record.' USING ERRCODE = '${NOT_OWNED}'`
+  const settle = define(
+    "settle(engine text, settled text, outcome text) RETURNS void",
+    "",
+    `IF current_setting('${OPEN_MARK}', true) IS DISTINCT FROM 'on' THEN
+       RAISE 'The handler ended its transaction. Leave COMMIT and ROLLBACK to txgen.';
+     END IF;
+     ${ifGone(lost)}
+     UPDATE ${records} SET owner = NULL, text = outcome, changed_at = ${NOW} WHERE key = settled AND owner = engine;
+     IF NOT FOUND THEN ${lost}; END IF;`,
+  )
+
+  // The second look at the owner comes after the lock, as in take.
+  const forget = define(
+    "forget(changed_before float8, most bigint) RETURNS int",
+    "keys text[]; forgotten int;",
+    `keys := ARRAY(
+       SELECT key FROM ${records} r WHERE created_at < changed_before AND changed_at < changed_before AND ${isFree}
+       ORDER BY created_at LIMIT most FOR UPDATE SKIP LOCKED);
+     DELETE FROM ${records} r WHERE key = ANY (keys) AND ${isFree};
+     GET DIAGNOSTICS forgotten = ROW_COUNT;
+     RETURN forgotten;`,
+  )
+
+  return [join, renew, reap, write, claim, post, requeue, prune, take, save, settle, forget].join("\n")
 }

@@ -53,7 +53,8 @@ async function open(given: string | PostgresPool, options: PostgresOptions, crea
   const server = new Server(pg, target, schema)
   try {
     await setUp(server, schema, create)
-    return new PostgresConnection(server)
+    const [format] = await server.query<{ id: string }>(`SELECT id FROM ${server.schema}.txgen_format`)
+    return new PostgresConnection(format!.id, server)
   } catch (cause) {
     await server.close()
     if (codeOf(cause) !== INSUFFICIENT_PRIVILEGE) throw cause

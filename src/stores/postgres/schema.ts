@@ -1,4 +1,4 @@
-import { FORMAT } from "../../engine/store.js"
+import { FORMAT, newStoreId } from "../../engine/store.js"
 import { FINISHED } from "../rows.js"
 import { functionsSql } from "./functions.js"
 import type { Server } from "./server.js"
@@ -9,8 +9,8 @@ const NAME = `text COLLATE "C"`
 export function schemaSql(server: Server): string {
   const { schema } = server
   return `
-    CREATE TABLE ${schema}.txgen_format (version int NOT NULL);
-    INSERT INTO ${schema}.txgen_format VALUES (${FORMAT});
+    CREATE TABLE ${schema}.txgen_format (version int NOT NULL, id text NOT NULL);
+    INSERT INTO ${schema}.txgen_format VALUES (${FORMAT}, '${newStoreId()}');
 
     CREATE TABLE ${schema}.txgen_engines (id ${NAME} PRIMARY KEY, flows text NOT NULL, expires_at timestamptz NOT NULL);
     CREATE TABLE ${schema}.txgen_plans (hash ${NAME} PRIMARY KEY, text text NOT NULL);
@@ -43,6 +43,11 @@ export function schemaSql(server: Server): string {
       ticket bigint GENERATED ALWAYS AS IDENTITY, run ${NAME}, key ${NAME}, PRIMARY KEY (run, key)
     );
     CREATE INDEX txgen_locks_queued ON ${schema}.txgen_locks (key, ticket);
+
+    CREATE TABLE ${schema}.txgen_records (
+      key ${NAME} PRIMARY KEY, owner ${NAME}, created_at float8 NOT NULL, changed_at float8 NOT NULL, text text NOT NULL
+    );
+    CREATE INDEX txgen_records_made ON ${schema}.txgen_records (created_at);
 
     ${functionsSql(server)}`
 }

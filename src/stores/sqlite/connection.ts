@@ -3,6 +3,7 @@ import type {
   FlowRef,
   KeyClaim,
   Mail,
+  Records,
   RunQuery,
   RunRecord,
   StoreConnection,
@@ -14,12 +15,17 @@ import { dueTime, recordOf, type RunRow, statusesOf } from "../rows.js"
 import type { SqliteFile } from "./file.js"
 import type { Presence } from "./presence.js"
 import * as sql from "./queries.js"
+import { SqliteRecords } from "./records.js"
 
 export class SqliteConnection implements StoreConnection {
+  readonly id: string
+  readonly records: Records
   readonly #file: SqliteFile
   readonly #presence: Presence
 
-  constructor(file: SqliteFile, presence: Presence) {
+  constructor(id: string, file: SqliteFile, presence: Presence) {
+    this.id = id
+    this.records = new SqliteRecords(file, (engine, body) => this.#fenced(engine, body))
     this.#file = file
     this.#presence = presence
   }
@@ -88,8 +94,7 @@ export class SqliteConnection implements StoreConnection {
       const made = file.run(sql.INSERT_RUN, run, flow, version, plan, createdAt, status, note, updatedAt, engine)
       if (made === 0) return false
     }
-    const isRepeat = file.run(sql.INSERT_PAGE, run, engine, page, text) === 0
-    if (isRepeat) return true
+    if (file.run(sql.INSERT_PAGE, run, engine, page, text) === 0) return file.rows(sql.HAS_PAGE, run, page).length > 0
     if (state !== undefined && (page > 0 || wakeAt !== undefined)) {
       const owner = wakeAt === undefined ? engine : null
       file.run(sql.SET_STATE, state.status, state.note, state.updatedAt, owner, dueTime(wakeAt) ?? null, run)

@@ -6,7 +6,7 @@ import { codeOf, loadDriver, needsSetup, noStore } from "../opening.js"
 import { SqliteConnection } from "./connection.js"
 import { type Driver, isBusy, SqliteFile } from "./file.js"
 import { Presence } from "./presence.js"
-import { SCHEMA } from "./schema.js"
+import { schemaSql } from "./schema.js"
 
 const OPEN_MILLIS = 30_000
 
@@ -47,12 +47,13 @@ function connect(driver: Driver, path: string, create: boolean): StoreConnection
     const isNew = (): boolean => needsSetup(formatOf(file), create, path)
     if (file.reading(isNew)) {
       file.exec("PRAGMA store.journal_mode = WAL")
-      file.writing(() => isNew() && file.exec(SCHEMA))
+      file.writing(() => isNew() && file.exec(schemaSql()))
     } else if (create) {
       // A copy made with VACUUM INTO has lost the mode.
       file.exec("PRAGMA store.journal_mode = WAL")
     }
-    return new SqliteConnection(file, new Presence(driver, `${realpathSync(path)}-engines`))
+    const id = file.reading(() => file.column("SELECT id FROM txgen_format")[0]!)
+    return new SqliteConnection(id, file, new Presence(driver, `${realpathSync(path)}-engines`))
   } catch (error) {
     file.close()
     throw error

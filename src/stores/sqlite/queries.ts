@@ -8,6 +8,10 @@ export const INSERT_PAGE = `
   INSERT INTO txgen_pages (run, page, text)
   SELECT number, ?3, ?4 FROM txgen_runs WHERE id = ?1 AND owner = ?2 AND first_page <= ?3 ON CONFLICT DO NOTHING`
 
+/** Finds the page, or a later one that may have replaced it. */
+export const HAS_PAGE =
+  "SELECT 1 FROM txgen_pages WHERE run = (SELECT number FROM txgen_runs WHERE id = ?) AND page >= ? LIMIT 1"
+
 export const SET_STATE =
   "UPDATE txgen_runs SET status = ?, note = ?, updated_at = ?, owner = ?, wake_at = ? WHERE id = ?"
 

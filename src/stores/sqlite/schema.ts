@@ -1,10 +1,10 @@
-import { FORMAT } from "../../engine/store.js"
+import { FORMAT, newStoreId } from "../../engine/store.js"
 import { FINISHED } from "../rows.js"
 
 /** Pages name their run by number, so that those of the runs in flight lie together whatever the ids are. */
-export const SCHEMA = `
-  CREATE TABLE store.txgen_format (version INTEGER NOT NULL);
-  INSERT INTO txgen_format VALUES (${FORMAT});
+export const schemaSql = (): string => `
+  CREATE TABLE store.txgen_format (version INTEGER NOT NULL, id TEXT NOT NULL);
+  INSERT INTO txgen_format VALUES (${FORMAT}, '${newStoreId()}');
 
   CREATE TABLE store.txgen_engines (id TEXT PRIMARY KEY, flows TEXT NOT NULL, expires_at REAL NOT NULL);
   CREATE TABLE store.txgen_plans (hash TEXT PRIMARY KEY, text TEXT NOT NULL);
@@ -35,4 +35,9 @@ export const SCHEMA = `
     arrival INTEGER PRIMARY KEY, run TEXT NOT NULL, id TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (run, id)
   );
   CREATE TABLE store.txgen_locks (ticket INTEGER PRIMARY KEY, run TEXT NOT NULL, key TEXT NOT NULL, UNIQUE (run, key));
-  CREATE INDEX store.txgen_locks_queued ON txgen_locks (key, ticket)`
+  CREATE INDEX store.txgen_locks_queued ON txgen_locks (key, ticket);
+
+  CREATE TABLE store.txgen_records (
+    key TEXT PRIMARY KEY, owner TEXT, created_at REAL NOT NULL, changed_at REAL NOT NULL, text TEXT NOT NULL
+  );
+  CREATE INDEX store.txgen_records_made ON txgen_records (created_at)`
