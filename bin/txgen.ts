@@ -106,6 +106,16 @@ program
   .addHelpText("after", "\nA comment `// txgen-ignore <rule>` on a line, or above it, silences a finding.")
   .action(async (files: string[], options: CheckOptions) => (await import("./check.js")).runCheck(files, options))
 
+program
+  .command("serve")
+  .description("run an orchestrator from a YAML file, until SIGTERM or SIGINT")
+  .argument("<config>", "the file, with its store, transport, services and transactions")
+  .option("--check", "look for mistakes in the file, and connect to nothing")
+  .addHelpText("after", examples("serve txgen.yaml", "serve txgen.yaml --check"))
+  .action(async (file: string, options: { check?: boolean }) =>
+    (await import("./serve.js")).runServe(file, options.check ?? false),
+  )
+
 const runs = program
   .command("runs")
   .description("look at durable runs and act on them, from the store alone")
