@@ -101,7 +101,8 @@ export function changed(machine: Machine, before: Value, writes: readonly ts.Nod
 
 export const branchOf = (label: string, flow: Flow): LinkBranch => ({ label, steps: flow.links, traits: flow.traits })
 
-export function readStep(args: Arguments, what: Value, rename: Value, pivot: boolean): Part | Unknown {
+export function readStep(args: Arguments, given: Value, rename: Value, pivot: boolean): Part | Unknown {
+  const what = pivot && given instanceof Action ? given.asPivot : given
   const name = ifSet(rename, (given) => args.name(given))
   if (what instanceof Action) {
     args.remarks.push(...what.remarks)

@@ -1,5 +1,6 @@
 import type { ts } from "ts-morph"
 import { startFlow } from "./chains.js"
+import { Command, readRemote } from "./commands.js"
 import { millisOf, NANOS_PER_UNIT } from "./durations.js"
 import { readAction, readCombinedSpec, readNamedSpec } from "./pieces.js"
 import {
@@ -37,6 +38,12 @@ const txgen = (machine: Machine): Record<string, Value> => ({
   ),
 })
 
+const REMOTE: Record<string, Value> = {
+  command: new Native((args, site) => new Command(args, site)),
+  remote: new Native(readRemote),
+  ...classes("RemoteError"),
+}
+
 const durationIn = (unit: string): Native =>
   new Native((args, site) => {
     const amount = args.at(0)
@@ -63,6 +70,7 @@ const EFFECT: Record<string, Value> = { fn: effectFunction, fnUntraced: effectFu
 export function libraryOf(machine: Machine, name: string, node: ts.Node): Fields | undefined {
   const library = (values: Record<string, Value>): Fields => known(values, node, FROM_PACKAGE)
   if (name === "txgen") return library(txgen(machine))
+  if (name === "txgen/remote") return library(REMOTE)
   if (name === "effect") return library({ Duration: library(DURATION), Effect: library(EFFECT) })
   if (name === "effect/Duration") return library(DURATION)
   return name === "effect/Effect" ? library(EFFECT) : undefined

@@ -122,6 +122,9 @@ export interface Remark extends Notice {
 }
 
 export class Action {
+  /** What `.pivot()` runs in its place. */
+  asPivot: Action = this
+
   constructor(
     readonly site: ts.Node,
     readonly facts: StepFacts | Unknown,

@@ -1,4 +1,5 @@
 import { restoreError } from "../engine/stored-errors.js"
+import { declaredNameOf } from "../runtime/declared.js"
 import { InvalidInput } from "../runtime/errors.js"
 import { messageOf } from "../runtime/explain.js"
 import { withoutStack } from "../runtime/failure.js"
@@ -57,8 +58,14 @@ export function errorFrom(
 ): { error: Error; declared: boolean } {
   const errorClass = listed.find((candidate) => candidate.name === name)
   if (errorClass !== undefined) {
-    const error = restoreError({ name, message, fields: isValues(fields) ? fields : {} }, [])
-    return { error: Object.setPrototypeOf(error, errorClass.prototype as object) as Error, declared: true }
+    const prototype = errorClass.prototype as Error
+    const stored = {
+      class: declaredNameOf(Object.create(prototype) as object)!,
+      name: prototype.name,
+      message,
+      fields: isValues(fields) ? fields : {},
+    }
+    return { error: restoreError(stored, [errorClass]), declared: true }
   }
   const error = withoutStack(() =>
     name === REFUSED ? new InvalidInput(message) : new RemoteError(service, name, message),

@@ -1,5 +1,6 @@
 import { ActionValue } from "../builder/action.js"
 import { Arguments } from "../builder/arguments.js"
+import { REMOTE_TIMEOUT } from "../plan/rules.js"
 import { InvalidInput } from "../runtime/errors.js"
 import { messageOf } from "../runtime/explain.js"
 import { Judged } from "../runtime/failure.js"
@@ -12,12 +13,11 @@ import { CommandValue } from "./command.js"
 import { errorFrom } from "./errors.js"
 import { picked } from "./picking.js"
 
-const DEFAULT_TIMEOUT = 30_000
-
 type Step = UndoInfo & { readonly courier: Courier }
 
 /** Nothing was sent. */
-const notSent = (message: string): Judged => new Judged(new InvalidInput(message), { declared: true, inDoubt: false })
+const notSent = (message: string): Judged =>
+  new Judged(new InvalidInput(message), { declared: true, inDoubt: false, final: true })
 
 /** It happened, and only an undo can set that right. */
 const unusable = (error: unknown): Judged =>
@@ -66,7 +66,7 @@ export function remote(command: unknown, given?: unknown): ActionValue {
   const { name, service, errors } = command
   const args = new Arguments(`remote("${name}")`)
   const options = args.options("options", given, ["timeout", "retry", "undoRetry"])
-  const timeout = args.duration("timeout", options.timeout ?? DEFAULT_TIMEOUT, 1)
+  const timeout = args.duration("timeout", options.timeout ?? REMOTE_TIMEOUT, 1)
   const shared = { service, errors, uses: { courier: Remote }, retry: options.retry }
   // Rule 33: a pivot is never undone, and is asked until it answers.
   const asPivot = new ActionValue(

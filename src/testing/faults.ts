@@ -71,8 +71,9 @@ function faultsOfRun(site: CallSite): Fault[] {
   const faults: Fault[] = [
     { site, how: "fails" },
     ...action.errors.map((error): Fault => ({ site, how: "fails", error })),
-    { site, how: "losesReply" },
   ]
+  // A remote pivot is asked until it answers (rule 33).
+  if (action.command === undefined || pivot !== "at") faults.push({ site, how: "losesReply" })
   // From the pivot on, no flow can survive a step that fails on every attempt with an error that it does not know.
   if (site.nth === 2 && pivot === "before") faults.push({ site, how: "keepsFailing" })
   if (site.nth === 2 && pivot !== "after") {

@@ -141,7 +141,7 @@ export function jsonOf(value: unknown): string {
 export const writeMessage = (message: WireMessage): string => jsonOf(Object.assign({ txgen: WIRE }, message))
 
 export const replyTo = ({ type, runId, key, attempt, replyTo }: Request, answer: Answer): Reply =>
-  Object.assign({ type: "reply", to: type, runId, key, attempt, replyTo } as const, answer)
+  Object.assign({}, answer, { type: "reply", to: type, runId, key, attempt, replyTo } as const)
 
 /** Who reads the requests to start one transaction. */
 export const readerOfStarts = (transaction: string): string => `starts.${transaction}`

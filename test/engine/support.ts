@@ -18,23 +18,35 @@ export async function site(kind?) {
     await drop()
   })
 
-  async function open(flows, options = {}) {
+  async function open(flows, options = {}, create = createEngine) {
     const line = { state: "up", engine: undefined, calls: [], inFlight: new Set() }
     const connection = await store.open({ create: true })
     const call =
-      (name) =>
+      (name, target = connection) =>
       async (...args) => {
         if (name === "join") line.engine = args[0].id
         line.calls.push(name)
         if (line.state === "dead") return never()
         if (line.state === "away") throw new Error("the store is away")
-        const answer = connection[name](...args)
+        const answer = target[name](...args)
         line.inFlight.add(answer)
         await answer.finally(() => line.inFlight.delete(answer))
         return line.state === "dead" ? never() : answer
       }
-    const wrapped = new Proxy({}, { get: (_, name) => (name === "then" ? undefined : call(name)) })
-    const engine = await createEngine({ flows, store: { lanes: store.lanes, open: async () => wrapped }, ...options })
+    const records = Object.fromEntries(
+      ["take", "save", "transact", "prune"]
+        .filter((name) => connection.records[name])
+        .map((name) => [name, call(name, connection.records)]),
+    )
+    const wrapped = new Proxy(
+      { id: connection.id, records },
+      { get: (own, name) => (name === "then" ? undefined : (own[name] ?? call(name))) },
+    )
+    const engine = await create({
+      ...(flows && { flows }),
+      store: { lanes: store.lanes, open: async () => wrapped },
+      ...options,
+    })
     const expire = async () => {
       await direct.renew(line.engine, 0)
       await direct.reap()
@@ -72,6 +84,7 @@ export function world() {
     }
   }
   return {
+    play,
     trace: () => log.join(" "),
     calls: (label) => seen.filter((call) => call.label === label),
     does: (label, ...steps) => scripts.set(label, steps),

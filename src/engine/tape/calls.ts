@@ -20,6 +20,8 @@ export interface OpenCall {
   begun: boolean
   /** Whether an earlier start of it gave no answer, or none that rules it out. */
   inDoubt: boolean
+  /** Whether it is a remote call that was sent before, so that only its worker can say what became of it. */
+  isAskedAgain: boolean
   /** How many times it has started since a person last looked. */
   starts: number
   /** The failure that a remedy took back. */
@@ -83,7 +85,16 @@ export class Calls {
   request(attempt: Attempt): void {
     const { reel } = this
     const key = reel.nextKey(attempt.series.phase, attempt.series.id)
-    const call = { key, attempt, begun: false, inDoubt: false, starts: 0, error: undefined, onRunning: [] }
+    const call = {
+      key,
+      attempt,
+      begun: false,
+      inDoubt: false,
+      isAskedAgain: false,
+      starts: 0,
+      error: undefined,
+      onRunning: [],
+    }
     this.#open.set(attempt, call)
     if (!reel.replaying && reel.keeper.mayCall(0)) return this.#start(call, undefined)
     this.waiting.add(call)
@@ -111,7 +122,8 @@ export class Calls {
   #count(call: OpenCall): void {
     // A worker answers a repeat from its record, and a remote step cannot kill this process.
     const isRemote = call.attempt.series.action.command !== undefined
-    if (call.inDoubt && !isRemote) stepOf(call)?.crashed(died(call))
+    if (isRemote) call.isAskedAgain ||= call.inDoubt
+    else if (call.inDoubt) stepOf(call)?.crashed(died(call))
     call.inDoubt = true
     call.starts = isRemote ? 1 : call.starts + 1
     this.#begin(call)
@@ -159,7 +171,9 @@ export class Calls {
     const forward = stepOf(call)
     if (!result.ok) {
       const { error, typed } = result
-      const verdict = result.verdict ?? judge(error, typed, forward?.op.action.errors ?? [])
+      let verdict = result.verdict ?? judge(error, typed, forward?.op.action.errors ?? [])
+      const isWorkers = result.verdict !== undefined && !verdict.final
+      if (call.isAskedAgain && !isWorkers) verdict = { declared: verdict.declared, inDoubt: true }
       this.reel.record(Object.assign({ type: "failed", on, step, nth, value: encodeError(error) } as const, verdict))
       attempt.settle({ ok: false, error, typed, verdict })
     } else if (forward === undefined || result.value === undefined) {
