@@ -24,7 +24,9 @@ export function inProcess(given: unknown, extras?: unknown): Courier {
 
   async function take(key: string, blank: KeyRecord): Promise<Held> {
     if (!records.has(key)) records.set(key, blank)
-    const save = async (record?: KeyRecord): Promise<void> => void (record && records.set(key, record))
+    const save = async (record?: KeyRecord): Promise<void> => {
+      if (record !== undefined) records.set(key, record)
+    }
     return {
       record: records.get(key)!,
       save,

@@ -22,7 +22,7 @@ export const remote: DefineRemote = actions.remote as unknown as DefineRemote
  * Starts to carry out commands. Rejects, and leaves nothing open, if an option is wrong, a handler lacks a service, or
  * the store or the broker cannot be reached.
  */
-export const createWorker: CreateWorker = workers.createWorker as unknown as CreateWorker
+export const createWorker: CreateWorker = workers.createWorker
 
 /** Handlers as the `Remote` service, with no broker and no store, for `checkFlow` and `flow.run`. It keeps every record. */
-export const inProcess: InProcess = local.inProcess as unknown as InProcess
+export const inProcess: InProcess = local.inProcess

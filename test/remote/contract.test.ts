@@ -172,7 +172,7 @@ test.runIf(servers.postgres)("a transactional handler has its effect exactly onc
       if (++calls === 1) await new Promise((wake) => (crashed = wake))
       if (cents > 100) throw new Declined()
     },
-    undo: ({ cents }, { db }) => db.query(`INSERT INTO ${table} VALUES ($1)`, [-cents]),
+    undo: ({ cents }, { db }) => db.query(`INSERT INTO ${table} VALUES ($1)`, [-Number(cents)]),
   })
   const flow = tx("f")
     .step(remote(credit))
