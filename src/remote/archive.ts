@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto"
 import { setTimeout as sleep } from "node:timers/promises"
 import { Lease } from "../engine/lease.js"
-import { batched, closed, type Link } from "../engine/link.js"
+import { batched, closed, type Link, uptime } from "../engine/link.js"
 import type { CommandRecord, RecordChange } from "../engine/store.js"
 import { ignore } from "../runtime/values.js"
 import type { Held, KeyRecord } from "./clerk.js"
@@ -23,7 +23,7 @@ export class Archive {
 
   constructor(
     private readonly link: Link,
-    millis: number,
+    private readonly millis: number,
   ) {
     const lease = (this.#lease = new Lease(link, [], millis, { tick: ignore, lost: () => this.#lost.abort(closed()) }))
     this.#take = batched(AT_ONCE, (records: CommandRecord[]) =>
@@ -43,12 +43,14 @@ export class Archive {
     return this.#lease.take()
   }
 
-  /** Waits while another worker has the record. */
+  /** Waits while another worker has the record, but not for good: its message may fare better with that worker. */
   async take(key: string, blank: KeyRecord): Promise<Held> {
     const text = JSON.stringify(blank)
+    const deadline = uptime() + 2 * this.millis
     for (let pause = 5; ; pause = Math.min(pause * 2, MAX_PAUSE)) {
       const found = (await this.#take({ key, text })).get(key)
       if (found !== undefined) return this.#held(key, found === text ? blank : (JSON.parse(found) as KeyRecord))
+      if (uptime() > deadline) throw new Error("Another worker has the record of this key.")
       await sleep(pause)
     }
   }
