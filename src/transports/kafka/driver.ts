@@ -11,7 +11,7 @@ export interface KafkaError extends Error {
 }
 
 /** librdkafka's error codes. */
-export const CODES = { assign: -175, fatal: -150, tooLarge: 10, batchTooLarge: 18 } as const
+export const CODES = { assign: -175, fatal: -150, tooLarge: 10, batchTooLarge: 18, topicExists: 36 } as const
 
 export interface TopicPartition {
   readonly topic: string
@@ -25,6 +25,10 @@ export interface KafkaMessage extends TopicPartition {
   readonly headers?: readonly Header[]
 }
 
+export interface Metadata {
+  readonly topics: readonly { readonly name: string; readonly partitions: readonly unknown[] }[]
+}
+
 export interface Client {
   connect(options: { topic?: string; allTopics: boolean; timeout: number }, done: Callback<unknown>): void
   on(event: "event.error", listener: (error: KafkaError) => void): void
@@ -32,7 +36,7 @@ export interface Client {
 
 export interface ProducerClient extends Client {
   setPollInBackground(isOn: boolean): void
-  getMetadata(options: { topic: string; allTopics: boolean; timeout: number }, done: Callback<unknown>): void
+  getMetadata(options: { topic: string; allTopics: boolean; timeout: number }, done: Callback<Metadata>): void
   produce(
     topic: string,
     partition: null,

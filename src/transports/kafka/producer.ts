@@ -1,7 +1,14 @@
-import { ignore } from "../../runtime/values.js"
 import { closedError, CONFIRM_MILLIS } from "../common.js"
 import { CALL_MILLIS, type Cluster } from "./cluster.js"
-import { called, CODES, type Header, type KafkaError, type ProducerClient } from "./driver.js"
+import {
+  type AdminClient,
+  called,
+  CODES,
+  type Header,
+  type KafkaError,
+  type Metadata,
+  type ProducerClient,
+} from "./driver.js"
 
 /** The most workers that can share a topic that txgen creates. */
 const PARTITIONS = 12
@@ -21,25 +28,31 @@ type Settle = (error: unknown) => void
 /** One idempotent producer, which a fatal error ends for good. */
 export class Producer {
   readonly #client: ProducerClient
+  readonly #admin: AdminClient
   readonly #topics = new Map<string, Promise<void>>()
   readonly #lookups = new Set<Promise<unknown>>()
   readonly #unconfirmed = new Set<Settle>()
   #closing: Promise<void> | undefined
 
-  private constructor(private readonly cluster: Cluster) {
-    this.#client = cluster.create(cluster.driver.Producer, DEFAULTS, {
+  private constructor(
+    private readonly cluster: Cluster,
+    client: ProducerClient,
+  ) {
+    this.#client = client
+    this.#admin = cluster.driver.AdminClient.createFrom(client)
+  }
+
+  static async open(cluster: Cluster): Promise<Producer> {
+    const client = cluster.create(cluster.driver.Producer, DEFAULTS, {
       acks: "all",
       "enable.idempotence": true,
       "delivery.report.only.error": false,
       dr_cb: (error: KafkaError | null, { opaque: settle }: { opaque: Settle }) => settle(error),
     })
-    this.#client.setPollInBackground(true)
-  }
-
-  static async open(cluster: Cluster): Promise<Producer> {
-    const producer = new Producer(cluster)
-    await cluster.connect(producer.#client)
-    return producer
+    await cluster.connect(client)
+    // Before it is connected, this call crashes the process.
+    client.setPollInBackground(true)
+    return new Producer(cluster, client)
   }
 
   get isClosed(): boolean {
@@ -59,15 +72,17 @@ export class Producer {
   }
 
   async #create(topic: string): Promise<void> {
-    const admin = this.cluster.driver.AdminClient.createFrom(this.#client)
-    const wanted = { topic, num_partitions: PARTITIONS, replication_factor: BROKERS_DEFAULT }
-    // It exists, or this user may not create it. Then asking about it has a broker create it, if that is set to.
-    await called((done) => admin.createTopic(wanted, CALL_MILLIS, done)).catch(ignore)
-    try {
-      await called<unknown>((done) => this.#client.getMetadata({ topic, allTopics: false, timeout: CALL_MILLIS }, done))
-    } catch (error) {
+    // Asking about a topic is enough for a broker that creates them by itself.
+    const { topics } = await called<Metadata>((done) =>
+      this.#client.getMetadata({ topic, allTopics: false, timeout: CALL_MILLIS }, done),
+    ).catch((error: unknown) => {
       throw this.cluster.error(`Kafka did not answer about the topic "${topic}"`, error)
-    }
+    })
+    if (topics.some(({ name, partitions }) => name === topic && partitions.length > 0)) return
+    const wanted = { topic, num_partitions: PARTITIONS, replication_factor: BROKERS_DEFAULT }
+    await called((done) => this.#admin.createTopic(wanted, CALL_MILLIS, done)).catch((error: KafkaError) => {
+      if (error.code !== CODES.topicExists) this.cluster.warn(`txgen could not create the topic "${topic}"`, error)
+    })
   }
 
   async send(topic: string, key: Buffer | null, value: Buffer | null, headers?: readonly Header[]): Promise<void> {
