@@ -31,7 +31,6 @@ async function readText(file: string): Promise<string> {
 /** Some of the parser's messages end by quoting the file, which may hold a password. */
 function causeOf({ code, message }: YAMLError): string {
   if (code === "MULTIPLE_DOCS") return "the file has a second YAML document"
-  if (code === "TAB_AS_INDENT") return "a tab cannot indent YAML; use spaces"
   if (code === "RESOURCE_EXHAUSTION") return "this is nested too deeply"
   if (code === "TAG_RESOLVE_FAILED") return "YAML tags have no meaning here; quote a value that starts with !"
   if (code === "BAD_DQ_ESCAPE") return "a backslash in double quotes starts an escape; use single quotes"
@@ -59,13 +58,16 @@ export class Source {
     // Every value is text until its key says otherwise, so that a token 007 or a service "no" stays as it is.
     const options = { schema: "failsafe", lineCounter: this.#lines, prettyErrors: false, uniqueKeys: false }
     const { contents, errors, warnings } = parseDocument(text, options)
+    const errorsOfYaml = [...errors, ...warnings]
     const undecoded = text.search(/[\ufffd]|\0/)
-    // Text that is copied from a web page has these. YAML would take them for the start of a key.
-    const falseIndent = /^ *\u00a0/m.exec(text)
+    // Text that is copied from a web page has these. YAML would take them for part of a key.
+    const falseSpace = text.search(/^ *(?:-|[\w.-]+:)?\u00a0/m)
+    // Only once the parser has failed, since a tab may lead a line of a long text. Its own errors would bury the cause.
+    const tabs = errorsOfYaml.length > 0 ? [...text.matchAll(/^ *\t[ \t]*[^\s#]/gm)] : []
     if (undecoded >= 0) this.#note(undecoded, "the file is not in UTF-8; save it as UTF-8")
-    else if (falseIndent !== null)
-      this.#note(falseIndent.index, "a no-break space cannot indent YAML; use plain spaces")
-    else for (const error of [...errors, ...warnings]) this.#note(error.pos[0], causeOf(error))
+    else if (falseSpace >= 0) this.#note(falseSpace, "this line has a no-break space where YAML needs a plain one")
+    else if (tabs.length > 0) for (const { index } of tabs) this.#note(index, "a tab cannot indent YAML; use spaces")
+    else for (const error of errorsOfYaml) this.#note(error.pos[0], causeOf(error))
     this.check()
     this.root = contents ?? undefined
     const anchors = new Map<string, Node>()

@@ -82,6 +82,8 @@ const wide = `store: a.db\ntransactions:\n  t: &t { stages: [${"a,".repeat(5000)
 test.each([
   ["a tab", CLEAN.replace("  no:", "\tno:"), /:8:1: error: a tab cannot indent/],
   ["a no-break space", CLEAN.replace("  no:", "\u00a0 no:"), /:8:1: error: .*no-break space/],
+  ["tabs throughout", CLEAN.replace(/^ +/gm, (indent) => "\t".repeat(indent.length / 2)), /^\S+:5:1: error: a tab/],
+  ["a no-break space after a key", CLEAN.replace("store: ", "store:\u00a0"), /:2:1: error: .*no-break space/],
   ["UTF-16", Buffer.from(`\ufeff${CLEAN}`, "utf16le"), /:1:1: error: the file is not in UTF-8/],
   ["Latin-1", Buffer.from(CLEAN.replace("Costs", "Coût"), "latin1"), /:11:\d+: error: the file is not in UTF-8/],
   ["nothing", "", /:1:1: error: the file lacks 'store'/],

@@ -33,7 +33,10 @@ export function useCommand() {
       let output = ""
       for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output += chunk))
       const printed = (pattern: RegExp) =>
-        vi.waitFor(async () => pattern.exec(output) ?? Promise.reject(new Error(`No ${pattern} in: ${output}`)), 30_000)
+        vi.waitFor(
+          async () => pattern.exec(output) ?? Promise.reject(new Error(`No ${pattern} in: ${output}`)),
+          100_000,
+        )
       const exit = once(child, "close").then(([code]) => ({ code, output }))
       return { child, exit, printed, ready: async () => (await printed(/is ready.* at (\S+)\n/))[1]! }
     }

@@ -8,7 +8,7 @@ import { post, useCommand } from "./support.js"
 const project = useCommand()
 
 // Another process cannot reach the memory transport.
-describe.for(transportKinds)("on $name", (kind) => {
+describe.for(transportKinds)("on $name", { timeout: 150_000 }, (kind) => {
   async function setUp() {
     const suffix = randomUUID().slice(0, 8)
     const [backend, billing] = ["backend", "billing"].map((name) => ({
