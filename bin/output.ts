@@ -1,6 +1,7 @@
 import { createRequire } from "node:module"
 import { relative, sep } from "node:path"
 import type { Location, Notice } from "../codegen/results.js"
+import { withoutPasswords } from "../src/runtime/passwords.js"
 
 const require = createRequire(import.meta.url)
 
@@ -25,10 +26,6 @@ export const oneLine = (text: string): string => text.replace(/[\p{Cc}\p{Bidi_Co
 
 export const sayJson = (value: unknown): void =>
   console.log(JSON.stringify(value, undefined, 2).split("\n").map(oneLine).join("\n"))
-
-/** An error may quote an argument, which may be a store's address in the wrong place. */
-export const withoutPasswords = (text: string): string =>
-  text.replace(/(\/\/[^\s:/]*:).*@/g, "$1***@").replace(/(password\s*=\s*)[^\s&]+/gi, "$1***")
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`
 

@@ -2,8 +2,9 @@
 import { createRequire } from "node:module"
 import { Refusal } from "../codegen/results.js"
 import type { CheckOptions } from "./check.js"
+import { withoutPasswords } from "../src/runtime/passwords.js"
 import type { DiagramOptions } from "./diagram.js"
-import { complain, Failed, FOUND_A_PROBLEM, say, withoutPasswords, WRONG_USE } from "./output.js"
+import { complain, Failed, FOUND_A_PROBLEM, say, WRONG_USE } from "./output.js"
 import type { ScaffoldOptions } from "./scaffold.js"
 
 // `require` spares commander a pass through the ES module loader, a fifth of the time that `--help` takes.

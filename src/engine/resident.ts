@@ -397,7 +397,7 @@ export class Resident implements Keeper {
     if (this.leaving) return
     if (!tape?.calls.working) home.slots.release(this)
     if (!tape?.calls.repeating) home.probation.leave(this)
-    if (home.watchers.has(this.id)) this.log.whenStored(() => home.watchers.announce(this.id, this.view))
+    if (home.watchers.has(this.id)) home.watchers.announce(this.id, this.view)
     const isOver = this.#ending !== undefined && isFinal(this.#ending.status)
     const isPlaying = tape !== undefined && (tape.busy || (this.#keys.held && tape.decisions.asking))
     if (this.#choresLeft > 0 || this.#wrapping || this.#isAboutToQueue || (isPlaying && !isOver)) home.busy(this)
@@ -466,6 +466,7 @@ export class Resident implements Keeper {
     this.#unborn = undefined
     for (const event of unborn?.events ?? []) this.home.tell(event)
     this.log.stored()
+    if (this.home.watchers.has(this.id)) this.home.watchers.announce(this.id, this.view)
     // Runs that are started one after another must join their queues in that order (rule 16).
     if (this.#chores === undefined) unborn?.done("stored")
     else if (unborn !== undefined) void this.#chores.then(() => unborn.done("stored"))

@@ -28,7 +28,7 @@ interface Route {
 async function refusalOfInput({ flow, program }: Registered, input: unknown): Promise<InvalidInput | undefined> {
   const subject = `Invalid input for flow "${flow}"`
   encodeGiven(`The input of flow "${flow}"`, input)
-  const parsed = (await program.entry["settings"].input?.(detached(input) ?? {}, subject)) ?? { value: input }
+  const parsed = (await program.entry.settings.input?.(detached(input) ?? {}, subject)) ?? { value: input }
   if (parsed instanceof InvalidInput) return parsed
   if (parsed.value === undefined || isValues(parsed.value)) return undefined
   return new InvalidInput(subject, [{ path: [], message: `expected an object, got ${kindOf(parsed.value)}` }])

@@ -5,15 +5,13 @@ import type { RunStatus, StoredRun } from "../engine/store.js"
 import { isFinal, summaryOf } from "../engine/summary.js"
 import { declaredNameOf } from "../runtime/declared.js"
 import type { HandlerOptions, RunBody } from "./types.js"
+import { withoutPasswords } from "../runtime/passwords.js"
 
 type Fields = Readonly<Record<string, Json>>
 
 const UNEXPECTED = { name: "Unexpected", message: "An error that the flow does not declare. The run's log has it." }
 
 export const hasOutcome = (status: RunStatus): boolean => status === "stuck" || isFinal(status)
-
-export const withoutCredentials = (text: string): string =>
-  text.replace(/(:\/\/[^\s:/]*:)\S{1,500}@/g, "$1***@").replace(/(password\s*=\s*)[^\s&]+/gi, "$1***")
 
 const plainFields = (fields: Fields, inError: boolean): Fields =>
   Object.fromEntries(Object.entries(fields).map(([key, value]) => [key.replace(/^\$/, ""), plain(value, inError)]))
@@ -27,7 +25,7 @@ function plainError({ $error, _tag, cause, stack: _stack, ...fields }: Fields): 
 
 /** `toJson` tags what JSON lacks, such as `{ $date }`. A client wants the value itself. */
 function plain(json: Json, inError = false): Json {
-  if (typeof json === "string") return inError ? withoutCredentials(json) : json
+  if (typeof json === "string") return inError ? withoutPasswords(json) : json
   if (typeof json !== "object" || json === null) return json
   if (Array.isArray(json)) return json.map((item: Json) => plain(item, inError))
   const fields = json as Fields

@@ -2,7 +2,7 @@ import { ifSet } from "../builder/arguments.js"
 import { Options } from "../engine/options.js"
 import type { Registry } from "../engine/registry.js"
 import { messageOf } from "../runtime/explain.js"
-import { withoutCredentials } from "./run-body.js"
+import { withoutPasswords } from "../runtime/passwords.js"
 import type { HandlerOptions } from "./types.js"
 
 const OPTIONS = "token basePath flows origins hosts bodyLimit maxWait context signal onError".split(" ")
@@ -23,7 +23,7 @@ export interface Settings extends Pick<HandlerOptions, "context" | "signal" | "o
 export const isToken = (token: unknown): token is string => typeof token === "string" && /^[!-~]+$/.test(token)
 
 const logError = (error: unknown): void =>
-  console.error(`txgen could not answer a request: ${withoutCredentials(messageOf(error))}`)
+  console.error(`txgen could not answer a request: ${withoutPasswords(messageOf(error))}`)
 
 export function readSettings(registry: Registry, given: unknown): Settings {
   const args: Options = new Options("createHandler()")

@@ -33,7 +33,7 @@ export class Entry {
 
   constructor(
     readonly flow: string,
-    private readonly settings: FlowSettings,
+    readonly settings: FlowSettings,
     private readonly providers: readonly Provider[],
     private readonly uses: Uses,
   ) {

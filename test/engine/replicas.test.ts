@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest"
 import { z } from "zod"
 import { Declined } from "../support/errors.js"
 import { storeKinds } from "../support/stores.js"
-import { never, outcomeOf, site, until, world } from "./support.js"
+import { isReleased, never, outcomeOf, site, until, world } from "./support.js"
 
 const go = event("go")
 const quick = { lease: 2000 }
@@ -103,6 +103,16 @@ describe.each(storeKinds)("two engines on $name", (kind) => {
     await (await open([flow], { onEnd: (run) => heard.push(run) })).close()
     expect(heard).toEqual([[{ id: "r", flow: "f" }, "rolledBack"]])
   })
+})
+
+test("untilPaused answers while the run is still in memory", async () => {
+  const { open, direct } = await site()
+  const flow = tx("f")
+    .step("a", () => {})
+    .wait(go)
+  const engine = await open([flow])
+  await (await engine.start(flow, {}, { id: "r" })).untilPaused()
+  expect(await isReleased(direct)).toBe(false)
 })
 
 describe("concurrency", () => {
