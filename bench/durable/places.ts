@@ -29,7 +29,12 @@ async function dropMongodb(url: string): Promise<void> {
 /** Gives a new path or database: on the server that the environment names, or else on one that is started for it. */
 export type FreshPlace = (database: Database) => Promise<string>
 
-export async function withPlaces<Result>(use: (fresh: FreshPlace) => Promise<Result>): Promise<Result> {
+/** Gives the URL that `.ci/servers` puts in a variable. */
+export type ServerOf = (variable: string) => string
+
+export async function withPlaces<Result>(
+  use: (fresh: FreshPlace, serverOf: ServerOf) => Promise<Result>,
+): Promise<Result> {
   const folder = mkdtempSync(join(tmpdir(), "txgen-bench-"))
   // PostgreSQL may run as another user.
   chmodSync(folder, 0o755)
@@ -62,7 +67,7 @@ export async function withPlaces<Result>(use: (fresh: FreshPlace) => Promise<Res
     rmSync(folder, { recursive: true, force: true, maxRetries: 3 })
   })
   try {
-    return await use(fresh)
+    return await use(fresh, serverOf)
   } finally {
     for (const drop of drops) await drop()
   }

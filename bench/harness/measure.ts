@@ -43,6 +43,24 @@ export async function interleave<Sample>(
   return series.map(({ samples }) => samples)
 }
 
+/** Keeps `width` jobs in flight for a while, and gives how many ended, in all and each second. */
+export async function perSecond(
+  job: () => Promise<void>,
+  width: number,
+  milliseconds: number,
+): Promise<{ count: number; rate: number }> {
+  let count = 0
+  const start = performance.now()
+  const lane = async (): Promise<void> => {
+    do {
+      await job()
+      count++
+    } while (performance.now() - start < milliseconds)
+  }
+  await Promise.all(Array.from({ length: width }, lane))
+  return { count, rate: (count * 1000) / (performance.now() - start) }
+}
+
 /** Counts user and system time on all threads, so the garbage collector's too. */
 async function cpuMicroseconds(batch: Batch, count: number): Promise<number> {
   const before = process.cpuUsage()

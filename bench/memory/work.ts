@@ -1,4 +1,5 @@
 import assert from "node:assert/strict"
+import { perSecond } from "../harness/measure.js"
 
 export interface Order {
   readonly id: number
@@ -101,15 +102,8 @@ export async function repeat(saga: Saga, path: Path, count: number): Promise<voi
 export async function ratePerSecond(saga: Saga, path: Path, width: number, milliseconds: number): Promise<number> {
   readyError = path.error
   calls = 0
-  let count = 0
-  const start = performance.now()
-  const lane = async (): Promise<void> => {
-    do {
-      assert.equal(await saga(path.order), path.result)
-      count++
-    } while (performance.now() - start < milliseconds)
-  }
-  await Promise.all(Array.from({ length: width }, lane))
+  const job = async (): Promise<void> => assert.equal(await saga(path.order), path.result)
+  const { count, rate } = await perSecond(job, width, milliseconds)
   assert.equal(calls, count * path.calls.length)
-  return (count * 1000) / (performance.now() - start)
+  return rate
 }
