@@ -1,10 +1,9 @@
-import { Closed, InvalidInput } from "../runtime/errors.js"
+import { Closed } from "../runtime/errors.js"
 import { causesOf } from "../runtime/failure.js"
 import type { Values } from "../runtime/model.js"
 import type { Fold } from "../runtime/recorder.js"
 import type { LogEntry, RunEvent } from "../types/events.js"
 import type { Outcome, Waiting } from "../types/outcome.js"
-import { encodeError } from "./codec.js"
 import {
   barsCancelling,
   type Ended,
@@ -12,21 +11,19 @@ import {
   type Entry,
   entryOf,
   type Fact,
-  type Hint,
   isRemedy,
   linesOf,
   type Message,
 } from "./entries.js"
 import { History } from "./history.js"
 import type { Home } from "./home.js"
-import { Inbox, open } from "./inbox.js"
 import { encodeOutcome, heldOutcome, outcomeOf, stepsOf } from "./outcomes.js"
+import { type Addressee, Postroom } from "./postroom.js"
 import type { Registered } from "./registry.js"
-import { refusalOfRemedy } from "./remedies.js"
 import { RunLog } from "./run-log.js"
 import { RunKeys } from "./run-keys.js"
 import { type State, stateOf } from "./state.js"
-import type { Mail, StoredRun, Write } from "./store.js"
+import type { StoredRun, Write } from "./store.js"
 import { isFinal, noteOfFailure, type RunNote } from "./summary.js"
 import type { Keeper } from "./tape/keeper.js"
 import { replay } from "./tape/replay.js"
@@ -39,7 +36,7 @@ const TRY_AGAIN_AFTER = 5_000
 export type Birth = "stored" | "lost" | StoredRun
 
 /** One run, while this engine owns it. */
-export class Resident implements Keeper {
+export class Resident implements Keeper, Addressee {
   readonly log: RunLog
   flow!: Registered
   /** Its latest outcome, once that is stored. */
@@ -48,10 +45,10 @@ export class Resident implements Keeper {
   leaving = false
   onOutcome: ((outcome: Outcome<Values>) => void) | undefined = undefined
   /** Missing while it is stuck, or waits to get its keys back. */
-  #tape: Tape | undefined = undefined
-  #ending: Ended | undefined = undefined
+  tape: Tape | undefined = undefined
+  ending: Ended | undefined = undefined
   #note: RunNote | undefined = undefined
-  #inbox: Inbox | undefined = undefined
+  #postroom: Postroom | undefined = undefined
   readonly #keys: RunKeys
   /** Until it has joined the queues of its keys, nobody would wake it, so it must not leave. */
   #isAboutToQueue = false
@@ -92,19 +89,19 @@ export class Resident implements Keeper {
 
   /** Whether it may yet end before a closing engine lets go of it. */
   get mayEnd(): boolean {
-    return this.#tape?.calls.working === true || !this.log.isStored
+    return this.tape?.calls.working === true || !this.log.isStored
   }
 
   get nextDue(): number {
-    return this.#tape?.timers.nextDue ?? Infinity
+    return this.tape?.timers.nextDue ?? Infinity
   }
 
   begin(input: string, done: (birth: Birth) => void): void {
     this.#unborn = { events: [], done }
     const begun = { type: "begun", nonce: crypto.randomUUID(), value: input } as const
     this.log.append(begun)
-    this.#tape = this.#tapeOf([begun as Entry])
-    this.#tape.startLive()
+    this.tape = this.#tapeOf([begun as Entry])
+    this.tape.startLive()
   }
 
   /** Calls `then` once its first page is stored, or it is dropped. */
@@ -119,30 +116,25 @@ export class Resident implements Keeper {
 
   load(): Promise<void> {
     return this.#chore(async () => {
-      const stored = await this.home.desk.read(this.id)
-      if (this.leaving) return
+      const stored = await this.home.desk.read(this.id).catch(() => this.drop())
+      if (stored === undefined || this.leaving) return
       this.flow = this.home.registry.find(stored)!
       this.log.restore(linesOf(stored.pages), stored.nextPage, stored)
       const entries = this.log.lines.map(entryOf)
-      const inbox = (this.#inbox = new Inbox(entries))
+      const postroom = (this.#postroom = new Postroom(this, this.home, entries))
       this.#keys.keys = entries.find((entry) => entry.type === "keys")?.keys
-      this.#ending = endingOf(entries)
-      if (this.#ending !== undefined || stored.status === "retrying") this.#note = JSON.parse(stored.note) as RunNote
-      if (this.#ending === undefined) {
-        const cancels = stored.mail.filter((mail) => !inbox.has(mail)).map((mail) => open(mail)[0])
-        await this.#play(
-          entries,
-          cancels.filter((message) => message.type === "cancelled"),
-        )
-      } else {
-        this.outcome = outcomeOf(this.#ending, this.flow.classes)
+      this.ending = endingOf(entries)
+      if (this.ending !== undefined || stored.status === "retrying") this.#note = JSON.parse(stored.note) as RunNote
+      if (this.ending === undefined) await this.#play(entries, postroom.cancelsIn(stored.mail))
+      else {
+        this.outcome = outcomeOf(this.ending, this.flow.classes)
         const last = entries.findLast(({ type }) => type === "ended" || type === "wrappedUp")
         if (last?.type === "ended") {
           await this.#keys.giveUp()
           this.#wrapUp(this.outcome, undefined)
         }
       }
-      await this.#read(stored.mail)
+      await postroom.read(stored.mail)
     })
   }
 
@@ -174,7 +166,7 @@ export class Resident implements Keeper {
       const outcome = heldOutcome(stepsOf(entries, this.flow.classes), unresolved)
       return this.ended({ type: "ended", status: "stuck", way: "held", value: encodeOutcome(outcome) }, outcome)
     }
-    this.#tape = tape
+    this.tape = tape
     tape.goLive(first)
     if (this.home.closing) this.windDown()
     await this.#takeKeys()
@@ -202,19 +194,19 @@ export class Resident implements Keeper {
   }
 
   async #takeKeys(): Promise<boolean> {
-    const mayGoOn = await this.#keys.take(() => this.#ending === undefined)
+    const mayGoOn = await this.#keys.take(() => this.ending === undefined)
     if (mayGoOn) this.advance()
     return mayGoOn
   }
 
-  async #tryKeys(): Promise<void> {
-    if (this.#tape !== undefined) await this.#takeKeys()
-    else if (this.#ending === undefined) await this.#play(this.log.lines.map(entryOf), [])
+  async tryKeys(): Promise<void> {
+    if (this.tape !== undefined) await this.#takeKeys()
+    else if (this.ending === undefined) await this.#play(this.log.lines.map(entryOf), [])
   }
 
   /** It may now head its queues. */
   nudge(): Promise<void> {
-    return this.#chore(() => this.#tryKeys())
+    return this.#chore(() => this.tryKeys())
   }
 
   checkMail(): Promise<void> {
@@ -227,59 +219,18 @@ export class Resident implements Keeper {
   }
 
   async #fetchMail(): Promise<void> {
-    await this.#read(await this.home.desk.mailOf(this.id))
+    this.#postroom ??= new Postroom(this, this.home, [])
+    await this.#postroom.read(await this.home.desk.mailOf(this.id))
   }
 
-  async #read(all: readonly Mail[]): Promise<void> {
-    const inbox = (this.#inbox ??= new Inbox([]))
-    for (const mail of all) {
-      if (this.leaving || this.home.closing) return
-      const [message, at] = open(mail)
-      // Left for later, while a straggler is being undone, or the run acts on the word about another step.
-      const mayApplyLater = this.#ending === undefined ? message.type === "resolved" : isRemedy(message)
-      if (mayApplyLater && !inbox.has(mail) && this.#tape?.calls.working) continue
-      // A reply can come before its call has been made again in this process.
-      if (message.type === "reply" && this.#tape?.calls.isAboutToAsk(message.reply.key)) continue
-      const isNew = !inbox.has(mail)
-      const checked = isNew ? await this.#check(message) : undefined
-      if (this.leaving) return
-      inbox.add(mail)
-      this.log.take(mail.id)
-      if (checked instanceof InvalidInput) this.append({ type: "refused", mail: mail.id, value: encodeError(checked) })
-      else if (checked !== undefined) await this.#receive(checked, at)
-    }
-  }
-
-  async #check(message: Message | Hint): Promise<Message | InvalidInput | undefined> {
-    if (message.type === "nudge") return this.#tryKeys().then(() => undefined)
-    if (message.type === "reply") return this.home.takeReply(message.reply).then(() => undefined)
-    if (message.type === "cancelled") {
-      const isTooLate = this.#tape === undefined && this.log.lines.map(entryOf).some(barsCancelling)
-      return this.#ending === undefined && !isTooLate ? message : undefined
-    }
-    if (message.type !== "event") return refusalOfRemedy(this.id, this.#ending, message) ?? message
-    const awaited = this.#tape?.run.mailbox.expected(message.name) ?? this.flow.program.events.get(message.name)
-    return this.#inbox!.check(message, awaited)
-  }
-
-  async #receive(message: Message, at: number): Promise<void> {
-    if (this.#ending !== undefined && isFinal(this.#ending.status)) return
-    const goesOn = isRemedy(message)
-    // To go forward from a failure, the run is played again without it.
-    if (goesOn && this.#ending?.way !== "back") this.#stopTape()
-    if (this.#tape === undefined) this.append(message)
-    else this.#tape.receive(message, at)
-    if (goesOn) await this.#tryKeys()
-  }
-
-  #stopTape(): void {
-    this.#tape?.stop()
-    this.#tape = undefined
+  stopTape(): void {
+    this.tape?.stop()
+    this.tape = undefined
   }
 
   /** Gives nothing if the run is not being played here, or is lost before the answer is stored. */
   async cancel(reason: unknown): Promise<boolean | undefined> {
-    const tape = this.leaving ? undefined : this.#tape
+    const tape = this.leaving ? undefined : this.tape
     if (tape === undefined) return undefined
     let accepted: boolean | undefined
     tape.cancel(reason, (answer) => (accepted = answer))
@@ -307,7 +258,7 @@ export class Resident implements Keeper {
         this.#isAboutToQueue = false
         void this.nudge()
       })
-    } else if (isRemedy(fact)) this.#ending = this.outcome = this.#note = undefined
+    } else if (isRemedy(fact)) this.ending = this.outcome = this.#note = undefined
   }
 
   forget(fold: Fold): void {
@@ -321,7 +272,7 @@ export class Resident implements Keeper {
   mayCall(crashes: number): boolean {
     const { closing, slots, probation } = this.home
     // A straggler is undone after its run got stuck, and gave up its keys.
-    if (closing || (this.#keys.lacking && this.#ending === undefined)) return false
+    if (closing || (this.#keys.lacking && this.ending === undefined)) return false
     return (crashes === 0 || probation.enter(this, crashes)) && slots.take(this)
   }
 
@@ -335,7 +286,7 @@ export class Resident implements Keeper {
   }
 
   advance(): void {
-    this.#tape?.advance()
+    this.tape?.advance()
   }
 
   beforeDeadline(proceed: () => void): void {
@@ -344,22 +295,22 @@ export class Resident implements Keeper {
   }
 
   #observe(entry: LogEntry): void {
-    if (entry.type === "retrying" && entry.phase === "run" && this.#tape?.run.pivot === "done") {
+    if (entry.type === "retrying" && entry.phase === "run" && this.tape?.run.pivot === "done") {
       this.#note = { ...noteOfFailure(entry.step, entry.error), attempt: entry.attempt }
-    } else if (entry.type === "done" && this.#ending === undefined) this.#note = undefined
+    } else if (entry.type === "done" && this.ending === undefined) this.#note = undefined
   }
 
   ended(fact: Ended, outcome: Outcome<Values>): void {
     this.log.append(fact)
-    this.#ending = fact
+    this.ending = fact
     this.#keys.held = false
     this.#note = outcome.status === "committed" ? undefined : noteOfFailure(outcome.failedAt, outcome.error)
     const { keys } = this.#keys
     const hasLooseEnds = keys !== undefined || this.home.onEnd !== undefined
     this.#wrapping ||= hasLooseEnds
     this.log.whenStored(() => {
-      if (this.#ending === fact) this.outcome = outcome
-      if (hasLooseEnds) this.#wrapUp(outcome, keys && this.#chore(async () => this.#ending && this.#keys.giveUp()))
+      if (this.ending === fact) this.outcome = outcome
+      if (hasLooseEnds) this.#wrapUp(outcome, keys && this.#chore(async () => this.ending && this.#keys.giveUp()))
       this.onOutcome?.(outcome)
       this.onOutcome = undefined
       this.home.watchers.announce(this.id, outcome)
@@ -370,13 +321,13 @@ export class Resident implements Keeper {
   #wrapUp(outcome: Outcome<Values>, unlocked: Promise<void> | undefined): void {
     const { home, id } = this
     const { flow, version } = this.flow
-    const ending = this.#ending
+    const ending = this.ending
     this.#wrapping = true
     const notify = async (): Promise<unknown> => home.onEnd?.({ id, flow, ...(version !== "" && { version }) }, outcome)
     void Promise.allSettled([notify(), unlocked]).then(([notified]) => {
       if (notified.status === "rejected") this.#putOff(notified.reason)
-      else if (!this.leaving && this.#ending === ending) this.log.append({ type: "wrappedUp" })
-      if (this.#ending === ending || this.#ending === undefined) this.#wrapping = false
+      else if (!this.leaving && this.ending === ending) this.log.append({ type: "wrappedUp" })
+      if (this.ending === ending || this.ending === undefined) this.#wrapping = false
       this.turned()
     })
   }
@@ -384,24 +335,24 @@ export class Resident implements Keeper {
   /** What `untilPaused` gives, or `outcome` if it is one. */
   get view(): Outcome<Values> | Waiting<Values> | undefined {
     if (this.#choresLeft > 0 || !this.log.isStored) return undefined
-    return this.outcome ?? this.#tape?.run.waiting
+    return this.outcome ?? this.tape?.run.waiting
   }
 
   state(): State {
-    return stateOf(this.#ending, this.#note, this.#tape, this.#keys.lacking)
+    return stateOf(this.ending, this.#note, this.tape, this.#keys.lacking)
   }
 
   turned(): void {
     const { home } = this
-    const tape = this.#tape
+    const tape = this.tape
     if (this.leaving) return
     if (!tape?.calls.working) home.slots.release(this)
     if (!tape?.calls.repeating) home.probation.leave(this)
     if (home.watchers.has(this.id)) home.watchers.announce(this.id, this.view)
-    const isOver = this.#ending !== undefined && isFinal(this.#ending.status)
+    const isOver = this.ending !== undefined && isFinal(this.ending.status)
     const isPlaying = tape !== undefined && (tape.busy || (this.#keys.held && tape.decisions.asking))
     if (this.#choresLeft > 0 || this.#wrapping || this.#isAboutToQueue || (isPlaying && !isOver)) home.busy(this)
-    else if (isOver || this.#tryAgainAt !== undefined || (this.#ending !== undefined && !tape?.calls.waiting.size))
+    else if (isOver || this.#tryAgainAt !== undefined || (this.ending !== undefined && !tape?.calls.waiting.size))
       this.leave()
     else {
       this.log.refresh()
@@ -411,10 +362,10 @@ export class Resident implements Keeper {
 
   /** Gives the run back to the store, until it has something to do. */
   leave(): void {
-    const tape = this.#tape
+    const tape = this.tape
     const hasWork =
-      this.#ending === undefined && !this.#keys.lacking && tape !== undefined && tape.calls.waiting.size > 0
-    const due = this.#ending === undefined ? Math.ceil(this.nextDue) : Infinity
+      this.ending === undefined && !this.#keys.lacking && tape !== undefined && tape.calls.waiting.size > 0
+    const due = this.ending === undefined ? Math.ceil(this.nextDue) : Infinity
     this.log.release(
       hasWork ? Date.now() : Math.min(this.#tryAgainAt ?? Infinity, due > Number.MAX_SAFE_INTEGER ? Infinity : due),
     )
@@ -424,12 +375,12 @@ export class Resident implements Keeper {
 
   #quit(): void {
     this.leaving = true
-    this.#tape?.stop()
+    this.tape?.stop()
     this.home.quit(this)
   }
 
   windDown(): void {
-    this.#tape?.timers.disarm(false)
+    this.tape?.timers.disarm(false)
   }
 
   /** Forgets the run with no word to the store. */
