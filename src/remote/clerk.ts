@@ -3,7 +3,7 @@ import { MAX_CRASHES, MAX_PAYLOAD } from "../engine/limits.js"
 import type { SqlClient } from "../engine/store.js"
 import { InvalidInput } from "../runtime/errors.js"
 import { messageOf } from "../runtime/explain.js"
-import { judge } from "../runtime/failure.js"
+import { admitsDoubt, causesOf, judge } from "../runtime/failure.js"
 import type { Result } from "../runtime/host.js"
 import { isValues, kindOf, merge, type Values } from "../runtime/model.js"
 import { fieldsOf } from "../runtime/values.js"
@@ -63,6 +63,14 @@ const diedTooOften = ({ type, command }: Request): Failed["error"] =>
 /** Rule 1: a command that started and never ended may have happened, unless its transaction went with it. */
 const afterCrash = (record: KeyRecord): KeyRecord =>
   record.started?.phase === "run" && !record.started.atomic ? { ...record, inDoubt: true } : record
+
+function saysInDoubt(thrown: unknown): boolean {
+  try {
+    return causesOf(thrown).some(admitsDoubt)
+  } catch {
+    return true
+  }
+}
 
 /** Rolls a handler's transaction back. */
 class Abandoned {
@@ -148,7 +156,9 @@ export class Clerk {
       async (result) => {
         if (result.ok)
           return { ...record, started: undefined, inDoubt: undefined, ...(await this.#success(result.value)) }
-        const inDoubt = !handler!.transactional && judge(result.error, result.typed, errors).inDoubt
+        // A transaction takes its writes back, but the handler's own word may be about work outside it.
+        const inDoubt =
+          judge(result.error, result.typed, errors).inDoubt && (!handler!.transactional || saysInDoubt(result.error))
         return failure(wireErrorOf(result.error, errors), inDoubt)
       },
     )

@@ -1,11 +1,11 @@
-import type { Context } from "effect/Context"
+import type { Context, Key } from "effect/Context"
 import type { Layer } from "effect/Layer"
 import type { SqlClient, Store } from "../engine/store.js"
 import type { Action, AfterRun, Instances, ServicesOf, Step, UndoStep } from "../types/action.js"
 import type { Effect } from "effect/Effect"
 import type { Result } from "../types/helpers.js"
 import type { Subject } from "../types/problems.js"
-import type { IdentifierOf, Requirement, ServiceKeys } from "../types/services.js"
+import type { IdentifierOf, Requirement } from "../types/services.js"
 import type { Duration, ErrorClass, Policy, Schema, SchemaInput, SchemaOutput } from "../types/values.js"
 import type { Courier, Remote } from "../wire/caller.js"
 import type { Transport } from "../wire/transport.js"
@@ -26,10 +26,27 @@ export interface Handler<out R = never> {
 
 type Eventually<A, E, R> = A | PromiseLike<A> | Effect<A, E, R>
 
+/** A plain class cannot be in a layer, and a worker has no other source of services. */
+type EffectKeys = { readonly [name: string]: Key<unknown, unknown> }
+
+type NeedsOf<Returned> = 0 extends 1 & Returned ? never : Returned extends Effect<unknown, unknown, infer R> ? R : never
+
+/** Makes `Option` required when the handlers need services. */
+type Giving<Option extends string, R> = NoInfer<Either<R, { readonly [Key in Option]: object }, unknown>>
+
 type Extras<Uses, Atomic> = ServicesOf<Uses> & (Atomic extends true ? { readonly db: SqlClient } : unknown)
 
 /** The argument of `handle`. */
-export interface HandlerDefinition<Data extends Contract, Returned, E, Uses, Atomic, R> {
+export interface HandlerDefinition<
+  Data extends Contract,
+  Returned,
+  E,
+  Uses,
+  Atomic,
+  R,
+  Undone = unknown,
+  Cleaned = unknown,
+> {
   /** Does the work. To throw is to say that nothing changed. It is called again with the same key after a crash. */
   readonly run: (input: Data["input"], step: Step<Extras<NoInfer<Uses>, NoInfer<Atomic>>>) => Eventually<Returned, E, R>
   /** Reverses a run that succeeded, and sees its input and all that it returned. If it keeps failing, the run is stuck. */
@@ -37,12 +54,12 @@ export interface HandlerDefinition<Data extends Contract, Returned, E, Uses, Ato
     | ((
         ctx: Result<AfterRun<Data["input"], Returned>>,
         step: UndoStep<Extras<NoInfer<Uses>, NoInfer<Atomic>>>,
-      ) => unknown)
+      ) => Undone)
     | undefined
   /** Removes what a run that gave no result may have left. Without it, one in doubt that has `undo` is stuck. */
   readonly cleanup?:
-    ((input: Data["input"], step: UndoStep<Extras<NoInfer<Uses>, NoInfer<Atomic>>>) => unknown) | undefined
-  /** Classes or Effect service keys, which the worker's `layer` gives. */
+    ((input: Data["input"], step: UndoStep<Extras<NoInfer<Uses>, NoInfer<Atomic>>>) => Cleaned) | undefined
+  /** Effect service keys, which the worker's `layer` gives. */
   readonly uses?: Uses | undefined
   /** On PostgreSQL: `step.db` is a transaction that also stores the worker's record, so its effect is exactly once. */
   readonly transactional?: Atomic | undefined
@@ -55,9 +72,16 @@ export interface Command<Data extends Contract = Contract, E = unknown, Name ext
   /** For the compiler only: there is no such property at run time. */
   readonly "~command": { readonly data: Data; readonly errors: E }
   /** Says how the service carries it out. A wrong option throws `InvalidFlow`. */
-  handle<Returned extends Data["returned"], Uses extends ServiceKeys = {}, Atomic extends boolean = false, R = never>(
-    definition: HandlerDefinition<Data, Returned, E, Uses, Atomic, R>,
-  ): Handler<R | IdentifierOf<Uses[keyof Uses]>>
+  handle<
+    Returned extends Data["returned"],
+    Uses extends EffectKeys = {},
+    Atomic extends boolean = false,
+    R = never,
+    Undone = void,
+    Cleaned = void,
+  >(
+    definition: HandlerDefinition<Data, Returned, E, Uses, Atomic, R, Undone, Cleaned>,
+  ): Handler<R | NeedsOf<Undone> | NeedsOf<Cleaned> | IdentifierOf<Uses[keyof Uses]>>
 }
 
 type Either<Given, IfGiven, Otherwise> = [Given] extends [never] ? Otherwise : IfGiven
@@ -137,15 +161,18 @@ export interface Worker {
 }
 
 /** The type of `createWorker`. */
-export type CreateWorker = <R = never>(options: WorkerOptions<R>) => Promise<Worker>
+export type CreateWorker = <R = never>(options: WorkerOptions<R> & Giving<"layer", R>) => Promise<Worker>
+
+/** The options of `inProcess`. */
+export interface InProcessOptions<R = never> {
+  /** Services for the handlers. */
+  readonly context?: Context<NoInfer<R>> | undefined
+  /** What a `transactional` handler gets as `step.db`. Nothing is rolled back. */
+  readonly db?: SqlClient | undefined
+}
 
 /** The type of `inProcess`. */
 export type InProcess = <R = never>(
   handlers: readonly Handler<R>[],
-  options?: {
-    /** Services for the handlers. */
-    readonly context?: Context<NoInfer<R>> | undefined
-    /** What a `transactional` handler gets as `step.db`. Nothing is rolled back. */
-    readonly db?: SqlClient | undefined
-  },
+  ...options: NoInfer<Either<R, [options: InProcessOptions<R> & Giving<"context", R>], [options?: InProcessOptions]>>
 ) => Courier

@@ -74,7 +74,7 @@ const BROKEN_CODES: ReadonlySet<unknown> = new Set([
 const MAX_CAUSES = 100
 
 // An action that ran another flow, and saw it get stuck, has left something behind.
-const admitsDoubt = (error: unknown): boolean => error instanceof InDoubt || error instanceof Stuck
+export const admitsDoubt = (error: unknown): boolean => error instanceof InDoubt || error instanceof Stuck
 
 /** An error, its cause, and so on, as far as they are objects. */
 export function causesOf(thrown: unknown): object[] {

@@ -1,6 +1,6 @@
 import { Context, Data, Effect, Layer, Redacted, Schema } from "effect"
 import fc from "fast-check"
-import { InvalidFlow, InvalidInput, tx } from "txgen"
+import { InDoubt, InvalidFlow, InvalidInput, tx } from "txgen"
 import { toMermaid } from "txgen/diagram"
 import { createEngine, memoryStore } from "txgen/engine"
 import * as remotes from "txgen/remote"
@@ -42,6 +42,40 @@ test.each([
   const s = await services()
   await through(s, tx("f").step(remote(s.define("a", { input }))), { n: 1 })
   expect(s.requests.sent[0].input).toEqual(sent)
+})
+
+test.each([
+  ["a loose Zod object whose keys are absent", z.looseObject({ note: z.string().optional() }), {}],
+  ["a loose Valibot object whose keys are absent", v.looseObject({ note: v.optional(v.string()) }), {}],
+  ["a strict object with no keys", z.strictObject({}), {}],
+  ["a record of some keys", z.partialRecord(z.enum(["n", "m"]), z.number()), { n: 1 }],
+  ["a schema that copies its input", z.preprocess((all) => ({ ...all }), z.object({ n: z.number() })), { n: 1 }],
+  ["a union", z.union([z.object({ m: z.number() }), z.object({ n: z.number() })]), { n: 1 }],
+  ["an async refinement", z.object({ n: z.number().refine(async () => true) }), { n: 1 }],
+])("the rest of the context stays at home with %s", async (_, input, sent) => {
+  const s = await services()
+  const { status } = await through(s, tx("f").step(remote(s.define("a", { input }))), { n: 1, password: "secret" })
+  expect([status, s.requests.sent[0].input]).toEqual(["committed", sent])
+})
+
+test.each([
+  ["Zod", z.record(z.string(), z.number())],
+  ["Valibot", v.record(v.string(), v.number())],
+  ["Effect Schema", Schema.Record(Schema.String, Schema.Number)],
+])("a record of %s with a wrong value fails, and does not pass as an empty one", async (_, schema) => {
+  const s = await services()
+  s.w.does("b", { n: 1, m: "2" })
+  const flows = [
+    tx("in").step(remote(s.define("a", { input: schema }))),
+    tx("out").step(remote(s.define("b", { output: schema }))),
+  ]
+  await s.worker()
+  const engine = await s.engine(flows)
+  for (const flow of flows) {
+    const { status, error } = await engine.safeRun(flow, { n: 1, m: "2" })
+    expect([status, error.message]).toEqual(["rolledBack", expect.stringContaining("fails its schema: m:")])
+  }
+  expect(s.w.trace()).toBe("+b -b")
 })
 
 test("an input that fails its schema is refused where it arrives, and rolls back even a pivot", async () => {
@@ -188,6 +222,17 @@ test.runIf(servers.postgres)("a transactional handler has its effect exactly onc
     { cents: -5 },
     { cents: 5 },
   ])
+})
+
+test.runIf(servers.postgres).each([
+  [new InDoubt("The bank did not answer"), "stuck"],
+  [Object.assign(new Error("reset"), { code: "ECONNRESET" }), "rolledBack"],
+])("a transactional handler is in doubt only if it says so: %s", async (thrown, status) => {
+  const s = await services({ fresh: () => freshPostgres() })
+  const pay = command("bank", "pay")
+  await s.worker({ handlers: [pay.handle({ transactional: true, run: () => Promise.reject(thrown), undo() {} })] })
+  const flow = tx("f").step(remote(pay, { undoRetry: { attempts: 1 } }))
+  expect((await (await s.engine([flow])).safeRun(flow)).status).toBe(status)
 })
 
 describe("a remote step is an action like any other", () => {

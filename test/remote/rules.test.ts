@@ -120,6 +120,21 @@ test("a cancellation sends an undo for the command in flight", async () => {
   expect([(await run.outcome).error, s.w.trace()]).toEqual([expect.any(Cancelled), "+a -a"])
 })
 
+test("a cancellation while the engine is down undoes the command that it had sent", async () => {
+  const s = await services()
+  const flow = tx("f").step(remote(s.define("a")))
+  s.replies.tamper = (reply, pass) => (s.replies.sent.length === 1 ? drop() : pass())
+  await s.worker()
+  const first = await s.engine([flow])
+  await first.start(flow, {}, { id: "r" })
+  await s.replied(1)
+  await first.crash()
+  const cancelling = (await s.engine([])).cancel("r")
+  await sleep(100)
+  const run = await (await s.engine([flow])).get("r")
+  expect([await cancelling, (await run.outcome).status, s.w.trace()]).toEqual([true, "rolledBack", "+a -a"])
+})
+
 test("a block that tries again gives the command a new key", async () => {
   const s = await services()
   const [a, b] = [remote(s.define("a")), remote(s.define("b"))]
