@@ -5,9 +5,7 @@ import { type Expense, holdBudget, payOut } from "./actions.js"
 export const approved = event("approved", z.object({ by: z.string().min(1) }))
 
 /** A run keeps the deadline that it was given, whatever this is after a restart. */
-const secondsToAnswer = Number(process.env.APPROVAL_SECONDS ?? 120)
+export const approvalWithin = (millis: number) =>
+  tx<Expense>("approveExpense").step(holdBudget).wait(approved, { timeout: millis }).step(payOut)
 
-export const approveExpense = tx<Expense>("approveExpense")
-  .step(holdBudget)
-  .wait(approved, { timeout: secondsToAnswer * 1000 })
-  .step(payOut)
+export const approveExpense = approvalWithin(120_000)

@@ -5,7 +5,7 @@ import { join } from "node:path"
 import { createEngine } from "txgen/engine"
 import { sqlite } from "txgen/sqlite"
 import { print, printEvent, printOutcome } from "../print.js"
-import { approveExpense } from "./flow.js"
+import { approvalWithin, approveExpense } from "./flow.js"
 import { Books } from "./services.js"
 
 const [expenseId = "expense-1", folder = join(tmpdir(), "txgen-approval")] = process.argv.slice(2)
@@ -13,7 +13,8 @@ mkdirSync(folder, { recursive: true })
 
 const file = join(folder, "txgen.db")
 const books = new Books(join(folder, "books"))
-const flow = approveExpense.provide(Books, books)
+const { APPROVAL_SECONDS: seconds } = process.env
+const flow = (seconds === undefined ? approveExpense : approvalWithin(Number(seconds) * 1000)).provide(Books, books)
 const engine = await createEngine({ flows: [flow], store: sqlite(file), onEvent: printEvent })
 
 console.log(`Expense ${expenseId}`)
