@@ -1,12 +1,9 @@
 // Real processes on real stores. TXGEN_CHAOS_LONG=1 runs the long version; TXGEN_CHAOS_SEED and TXGEN_CHAOS_KILLS vary it.
-import { mkdtempSync, rmSync } from "node:fs"
-import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { setTimeout } from "node:timers/promises"
-import { build } from "esbuild"
-import { afterAll, beforeAll, describe, type TestContext, test } from "vitest"
-import { link } from "../support/package.js"
+import { describe, type TestContext, test } from "vitest"
 import { type StoreKind, storeKinds } from "../support/stores.js"
+import { bundled } from "./crew.js"
 import { Fleet, LEASE, type Replica } from "./fleet.js"
 import { long, type Order } from "./orders.js"
 import { lossyProxy } from "./proxy.js"
@@ -15,25 +12,7 @@ import { Disk, privateServers } from "./servers.js"
 const KILLS = Number(process.env.TXGEN_CHAOS_KILLS ?? (long ? 200 : 4))
 const ROUNDS = long ? 5 : 1
 
-const folder = mkdtempSync(join(tmpdir(), "txgen-chaos-program-"))
-const program = join(folder, "replica.mjs")
-
-beforeAll(async () => {
-  link("node_modules", folder)
-  const entryPoints = [join(import.meta.dirname, "replica.ts")]
-  const external = ["libsql", "pg", "mongodb"]
-  await build({
-    entryPoints,
-    outfile: program,
-    bundle: true,
-    platform: "node",
-    format: "esm",
-    keepNames: true,
-    external,
-  })
-}, 60_000)
-
-afterAll(() => rmSync(folder, { recursive: true }))
+const program = bundled(join(import.meta.dirname, "replica.ts"))
 
 function fleetAt(url: string, { onTestFinished }: TestContext) {
   const fleet = new Fleet(program, url)

@@ -37,16 +37,16 @@ export type Line = Note & { pid: number }
 export const receiptsIn = (text: string) => [...new Set(text.match(/receipt-\d+-\d+/g))]
 
 /** Appends are atomic and outlive their process, so the file has the one true order of all that happened. */
-export function ledgerWriter(path: string) {
+export function ledgerWriter<Written extends { type: string } = Note>(path: string) {
   const file = openSync(path, "a")
-  return (...notes: Note[]) =>
+  return (...notes: Written[]) =>
     void writeSync(file, notes.map((note) => `${JSON.stringify({ ...note, pid: process.pid })}\n`).join(""))
 }
 
-export class Ledger {
+export class Ledger<Written extends { type: string } = Note> {
   readonly #file: number
   readonly #buffer = Buffer.alloc(2 ** 20)
-  readonly #lines: Line[] = []
+  readonly #lines: (Written & { pid: number })[] = []
   #rest = ""
 
   constructor(readonly path: string) {
@@ -63,8 +63,11 @@ export class Ledger {
     return this.#lines
   }
 
-  of<Type extends Line["type"]>(type: Type, from = 0) {
-    return this.lines.slice(from).filter((line) => line.type === type) as Extract<Line, { type: Type }>[]
+  of<Type extends Written["type"]>(type: Type, from = 0) {
+    return this.lines.slice(from).filter((line) => line.type === type) as Extract<
+      Written & { pid: number },
+      { type: Type }
+    >[]
   }
 
   close() {

@@ -2,11 +2,12 @@
 import { RunEnded } from "txgen"
 import { createEngine, type Resolution, type StoreConnection, type Write } from "txgen/engine"
 import { storeAt } from "../../src/stores/address.js"
+import { serve, statusesIn } from "./child.js"
 import { approved, flowsOn } from "./flows.js"
 import { ledgerWriter, receiptsIn } from "./ledger.js"
 import type { Order } from "./orders.js"
 
-const [url, ledger, lease] = process.argv.slice(2) as [string, string, string]
+const [ledger, url, lease] = process.argv.slice(2) as [string, string, string]
 const note = ledgerWriter(ledger)
 const lastWrites = new Map<string, { engine: string; page: number }>()
 const toLose: string[] = []
@@ -83,25 +84,9 @@ const requests = {
   resolve: (id: string, step: string, as: Resolution["as"]) => engine.resolve(id, step, { as }).then(() => {}),
   lose: async (kinds: string[]) => void toLose.push(...kinds),
   close: () => engine.close(),
-  async statuses() {
-    const statuses: Record<string, string> = {}
-    for (
-      let page = await engine.list();
-      page.length > 0;
-      page = await engine.list({ after: page.at(-1)!.id, limit: 5000 })
-    ) {
-      for (const { id, status } of page) statuses[id] = status
-    }
-    return statuses
-  },
+  statuses: () => statusesIn(engine),
 }
 
 export type Requests = typeof requests
 
-process.on("message", ({ number, name, args }: { number: number; name: keyof Requests; args: unknown[] }) => {
-  void (requests[name] as (...args: unknown[]) => Promise<unknown>)(...args).then(
-    (value) => process.send!({ number, value }),
-    (error: unknown) => process.send!({ number, error: String(error) }),
-  )
-})
-process.send!("ready")
+serve(requests)

@@ -2,7 +2,7 @@ import { connect } from "amqplib"
 import { tx } from "txgen"
 import { createEngine, memoryStore } from "txgen/engine"
 import { command, createWorker, remote } from "txgen/remote"
-import { describe, test, vi } from "vitest"
+import { beforeEach, describe, test, vi } from "vitest"
 import { uniqueName } from "../support/stores.js"
 import { askKafka, produceRaw, transportKinds } from "../support/transports.js"
 
@@ -95,11 +95,10 @@ function strangersStock() {
   return { trace, requests, answer: (request) => (requests.push(request), [reply(request), reply(request)]) }
 }
 
-const kinds = transportKinds.filter(({ url }) => url !== undefined)
+describe.for(["rabbitmq", "kafka"])("on %s", { concurrent: true, timeout: 120_000 }, (name) => {
+  const kind = transportKinds.find((each) => each.name === name)!
+  beforeEach(({ skip }) => skip(kind === undefined, "Its broker is not running"))
 
-test.runIf(kinds.length === 0)("the wire format", ({ skip }) => skip("No broker is running"))
-
-describe.for(kinds)("on $name", { concurrent: true, timeout: 120_000 }, (kind) => {
   async function engineOf(flows, { onTestFinished }) {
     const endings = []
     const onEnd = ({ id }, { status }) => void endings.push(`${id} ${status}`)
