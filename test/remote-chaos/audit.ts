@@ -58,7 +58,8 @@ export function audit(orders: readonly Order[], books: Books) {
 }
 
 /** Rules 1, 22 and 33: a pivot that is refused after a worker died in it may have happened, unless it is transactional. */
-export const mustBeStuck = ({ flow, failAt }: Order, { unresolved = [] }: Ended) =>
+export const mustBeStuck = ({ flow, failAt }: Order, { run, unresolved = [] }: Ended, notes: readonly Note[]) =>
+  notes.some((note) => note.type === "doubt" && note.run === run) &&
   flow === "stockPivot" &&
   failAt === "stock" &&
   unresolved.length === 1 &&

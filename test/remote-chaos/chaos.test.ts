@@ -68,6 +68,7 @@ class Shop extends Crew<Requests, Note> {
       !mustBeStuck(
         this.orders.find(({ id }) => id === run)!,
         ending,
+        this.ledger.lines,
       )
     )
       throw new Error(`No rule demands this: ${JSON.stringify(ending)}`)

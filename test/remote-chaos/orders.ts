@@ -43,7 +43,7 @@ export interface Ended {
   unresolved?: { step: string; reason: string; message: string }[] | undefined
 }
 
-export type Note = Call | Ended | { type: "mischief"; kind: string }
+export type Note = Call | Ended | { type: "mischief"; kind: string } | { type: "doubt"; run: string }
 
 export function orderOf(number: number, dice: Dice): Order {
   const flow = dice.pick(Object.keys(MAY_FAIL) as Order["flow"][])

@@ -25,7 +25,7 @@ const note = ledgerWriter<Note>(ledger)
 
 process.on("disconnect", () => process.exit())
 
-const transport = mischievous(await transportAt(broker), (kind) => note({ type: "mischief", kind }))
+const transport = mischievous(await transportAt(broker), note)
 
 async function orchestrator() {
   const flows = flowsOf(prefix)
