@@ -149,7 +149,7 @@ describe("a pivot that fails (rule 22)", () => {
 
 describe("after the pivot (rule 23)", () => {
   test.runIf(durable)("a failing step is tried without end, with capped backoff", async () => {
-    await expectCommit(pivoting().step(fake("c", { fails: Array(12).fill(bug) })), `+a +p ${"!c ".repeat(12)}+c`)
+    await expectCommit(pivoting().step(fake("c", { fails: (call) => call < 12 && bug })), `+a +p ${"!c ".repeat(12)}+c`)
     expect(startTimes("c").slice(-4)).toEqual([51_100, 81_100, 111_100, 141_100])
   })
 
