@@ -18,10 +18,13 @@ import { entryOf, linesOf } from "./entries.js"
 import { Exchange } from "./exchange.js"
 import type { Fixtures } from "./home.js"
 import { checkId } from "./ids.js"
+import { expiryOf } from "./lease.js"
 import { closed } from "./link.js"
 import type { Opened } from "./opening.js"
+import type { Placement } from "./placement.js"
 import type { Registered } from "./registry.js"
-import { type Birth, Resident } from "./resident.js"
+import { type Application, type Birth, Resident } from "./resident.js"
+import { Router } from "./router.js"
 import { isFinal, type RunSummary } from "./summary.js"
 import { Term } from "./term.js"
 import { viewOf } from "./views.js"
@@ -30,6 +33,7 @@ import { type View, Watchers } from "./watchers.js"
 export interface EngineSettings extends Pick<Fixtures, "onEnd" | "registry"> {
   readonly concurrency: number
   readonly onEvent: RunOptions["onEvent"]
+  readonly placement: Placement | undefined
 }
 
 /** For how long a closing engine waits for the replies to its remote steps. The next engine can ask for them again. */
@@ -37,9 +41,12 @@ const LAST_REPLIES = 3_000
 
 type SendOptions = { readonly id?: string | undefined }
 
-/** The outcome of a run that ended in this process, with its errors as they were thrown. */
+/** What the process that started a run knows of it. */
 interface Kept {
+  /** If it ended in this process, with its errors as they were thrown. */
   outcome?: Outcome<Values>
+  /** If another runner took its start. */
+  sent?: Pick<Application, "flow" | "shard">
 }
 
 /** Rule 28: an id is started again only with the same flow and equal input. */
@@ -68,6 +75,7 @@ export class EngineValue {
   readonly #settings: EngineSettings
   readonly #parts: Opened
   readonly #exchange: Exchange | undefined
+  readonly #router: Router | undefined
   readonly #listeners = new Map<string, RunOptions["onEvent"]>()
   #term!: Term
   /** Set while the engine has no lease. */
@@ -75,7 +83,7 @@ export class EngineValue {
   #closing: Promise<void> | undefined = undefined
 
   private constructor(parts: Opened, settings: EngineSettings) {
-    const { registry, onEnd, onEvent } = (this.#settings = settings)
+    const { registry, onEnd, onEvent, placement } = (this.#settings = settings)
     const { link, transport } = (this.#parts = parts)
     const desk = (this.#desk = new Desk(link, {
       engines: async () => this.#term.lease.engines,
@@ -100,6 +108,21 @@ export class EngineValue {
         return desk.read(run).then((stored) => viewOf(stored, paused, registry.find(stored), context))
       },
     }))
+    this.#router =
+      placement &&
+      new Router(placement, {
+        link,
+        desk,
+        registry,
+        watchers,
+        // A start that waited out a lost lease may be so old that its run has ended, and been pruned.
+        create: async (application) =>
+          this.#joining === undefined && this.#closing === undefined
+            ? this.#create(application, {}, undefined)
+            : "lost",
+        wake: (run) => this.#resident(run)?.checkMail() ?? this.#term.claim(),
+        untilGone: (run) => this.#term.untilGone(run),
+      })
     const hasListener = (run: string): boolean => onEvent !== undefined || this.#listeners.has(run)
     const tell = (event: RunEvent): void => {
       tellSafely(onEvent, event)
@@ -113,6 +136,8 @@ export class EngineValue {
   static async open(parts: Opened, settings: EngineSettings): Promise<EngineValue> {
     const engine = new EngineValue(parts, settings)
     const { registry } = settings
+    // Before any run is resumed, since it may refuse the store.
+    await engine.#router?.open(expiryOf(parts.lease))
     try {
       await Promise.all([engine.#join(), engine.#exchange?.open(registry.all, (name) => registry.newest(name)!)])
       return engine
@@ -130,11 +155,15 @@ export class EngineValue {
   }
 
   #mailed(run: string): Promise<void> {
-    return this.#resident(run)?.checkMail() ?? Promise.resolve(void this.#term.claim())
+    const resident = this.#resident(run)
+    if (resident !== undefined) return resident.checkMail()
+    this.#router?.mailed(run)
+    return Promise.resolve(void this.#term.claim())
   }
 
   #join(): Promise<void> {
-    this.#term = new Term(this.#fixtures, { ...this.#parts, concurrency: this.#settings.concurrency }, () => {
+    const settings = { ...this.#parts, concurrency: this.#settings.concurrency, router: this.#router }
+    this.#term = new Term(this.#fixtures, settings, () => {
       this.#fixtures.link.warn("txgen lost its lease, and its runs go on wherever they are taken up", undefined)
       if (this.#closing === undefined) this.#join().catch(ignore)
     })
@@ -168,10 +197,18 @@ export class EngineValue {
     const listens = onEvent !== undefined && !this.#listeners.has(id)
     if (listens) this.#listeners.set(id, onEvent)
     try {
+      let application: Application = { id, flow: registered, input: text }
       let birth: Birth = "lost"
+      // A run that is cancelled already ends here, before any step.
+      if (this.#router !== undefined && this.#closing === undefined && !signal?.aborted) {
+        const routed = await this.#router.start(application)
+        application = { ...application, shard: routed.shard }
+        birth = routed.birth ?? birth
+        if (birth === "stored") kept.sent = { flow: registered, shard: routed.shard }
+      }
       while (birth === "lost") {
         if (this.#joining !== undefined) await this.#joining
-        birth = await this.#create(id, registered, text, kept, signal)
+        birth = await this.#create(application, kept, signal)
       }
       if (birth !== "stored") checkRepeat(id, registered, text, { flow: birth.flow, first: linesOf(birth.pages)[0]! })
     } catch (error) {
@@ -183,15 +220,17 @@ export class EngineValue {
     return handle
   }
 
-  #create(id: string, flow: Registered, input: string, kept: Kept, signal: AbortSignal | undefined): Promise<Birth> {
+  #create({ id, flow, input, shard }: Application, kept: Kept, signal: AbortSignal | undefined): Promise<Birth> {
     const desk = this.#open()
     const term = this.#term
     const before = term.residents.get(id)
     if (before?.isBorn) return desk.read(id)
     return new Promise((done) => {
       if (before !== undefined) return before.whenBorn(() => done("lost"))
-      const resident = new Resident(term, id, flow)
+      const resident = new Resident(term, id, flow, shard)
       term.residents.set(id, resident)
+      if (shard !== undefined && this.#router!.clientOnly) return resident.deposit(input, done)
+      if (!term.livesHere(resident)) resident.move()
       resident.onOutcome = (outcome) => (kept.outcome = outcome)
       resident.begin(input, done)
       if (signal?.aborted) void resident.cancel(signal.reason)
@@ -211,14 +250,14 @@ export class EngineValue {
   }
 
   #handle(id: string, kept: Kept = {}): Handle {
-    const watchers = this.#watchers
+    const watch = (): Promise<Outcome<Values>> => this.#watch(id, kept)
     let outcome: Promise<Outcome<Values>> | undefined
     return {
       id,
       // Only when it is asked for, so that a run which nobody awaits costs nothing.
       get outcome() {
         if (outcome !== undefined) return outcome
-        outcome = kept.outcome ? Promise.resolve(kept.outcome) : (watchers.watch(id, false) as Promise<Outcome<Values>>)
+        outcome = kept.outcome ? Promise.resolve(kept.outcome) : watch()
         outcome.catch(ignore)
         return outcome
       },
@@ -226,6 +265,12 @@ export class EngineValue {
       send: (event, payload, options) => this.send(id, event, payload, options),
       cancel: () => this.cancel(id),
     }
+  }
+
+  #watch(id: string, { sent }: Kept): Promise<Outcome<Values>> {
+    const watching = this.#watchers.watch(id, false, sent !== undefined && this.#resident(id) === undefined)
+    if (this.#resident(id) === undefined) this.#router?.follow(id, sent?.shard, sent?.flow)
+    return watching as Promise<Outcome<Values>>
   }
 
   async #untilPaused(id: string, { outcome }: Kept): Promise<View> {
@@ -294,7 +339,7 @@ export class EngineValue {
   async #close(): Promise<void> {
     const exchange = this.#exchange
     const impatience = exchange && setTimeout(() => exchange.caller.close(), LAST_REPLIES)
-    await this.#term.close(() => !this.#desk.sending.isIdle)
+    await Promise.all([this.#term.close(() => !this.#desk.sending.isIdle), this.#router?.close()])
     clearTimeout(impatience)
     this.#watchers.close()
     await exchange?.close()

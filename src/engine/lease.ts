@@ -11,6 +11,9 @@ const RENEWALS = 5
 /** For how long a closing engine tries to hand its runs back. If it cannot, its lease runs out. */
 const LAST_PATIENCE = 1_000
 
+/** For how long the store keeps a lease of `millis` that is not renewed. */
+export const expiryOf = (millis: number): number => Math.ceil(millis * STORED_SHARE)
+
 /** An engine's place among the others (rule 28): it keeps its own lease, and ends those that have run out. */
 export class Lease {
   readonly record: EngineRecord
@@ -26,8 +29,10 @@ export class Lease {
     private readonly flows: readonly Registered[],
     private readonly millis: number,
     private readonly holder: { tick(): void; lost(): void },
+    takesRuns = true,
   ) {
-    this.record = { id: crypto.randomUUID(), flows: flows.map(({ flow, version }) => ({ flow, version })) }
+    const taken = takesRuns ? flows.map(({ flow, version }) => ({ flow, version })) : []
+    this.record = { id: crypto.randomUUID(), flows: taken }
   }
 
   /** Whether the store has been out of reach for so long that others may have taken over. */
@@ -37,7 +42,7 @@ export class Lease {
 
   async take(): Promise<void> {
     const plans = new Map(this.flows.map(({ plan, planText }) => [plan, planText]))
-    await this.link.persist((store) => store.join(this.record, this.#stored, plans))
+    await this.link.persist((store) => store.join(this.record, expiryOf(this.millis), plans))
     this.#renewedAt = uptime()
     this.engines = await this.link.persist((store) => store.reap())
     if (this.#isOver) return
@@ -46,10 +51,6 @@ export class Lease {
       await this.#reap()
       if (!this.#isOver) this.holder.tick()
     })
-  }
-
-  get #stored(): number {
-    return Math.ceil(this.millis * STORED_SHARE)
   }
 
   #every(millis: number, task: () => Promise<void>): void {
@@ -66,7 +67,7 @@ export class Lease {
   }
 
   async #renew(): Promise<void> {
-    await this.fenced(async (store, engine) => (await store.renew(engine, this.#stored)) || undefined)
+    await this.fenced(async (store, engine) => (await store.renew(engine, expiryOf(this.millis))) || undefined)
     if (this.#wasCutOff) this.#steadySince = uptime()
     this.#renewedAt = uptime()
   }

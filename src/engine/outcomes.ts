@@ -34,7 +34,7 @@ export function encodeOutcome(outcome: Outcome<Values>): string {
   )
 }
 
-export const outcomeOf = ({ value }: Ended, classes?: readonly ErrorClass[]): Outcome<Values> =>
+export const outcomeOf = ({ value }: Pick<Ended, "value">, classes?: readonly ErrorClass[]): Outcome<Values> =>
   decode(value, classes) as Outcome<Values>
 
 /** What became of each step that was called, as far as the log says. */

@@ -35,10 +35,19 @@ const TRY_AGAIN_AFTER = 5_000
 /** How a start went: it is stored, its id has another run, or the engine has lost its lease. */
 export type Birth = "stored" | "lost" | StoredRun
 
+/** A run that is to be started. `input` is encoded. */
+export interface Application {
+  readonly id: string
+  readonly flow: Registered
+  readonly input: string
+  readonly shard?: number | undefined
+}
+
 /** One run, while this engine owns it. */
 export class Resident implements Keeper, Addressee {
   readonly log: RunLog
   flow!: Registered
+  shard: number | undefined
   /** Its latest outcome, once that is stored. */
   outcome: Outcome<Values> | undefined = undefined
   /** Given up or dropped. Nothing more is done for it here. */
@@ -60,15 +69,18 @@ export class Resident implements Keeper, Addressee {
   /** Set until the first page is stored. Listeners hear nothing of a start that turns out to be a repeat. */
   #unborn: { readonly events: RunEvent[]; done: (birth: Birth) => void } | undefined = undefined
   #dropped = false
+  #isMoving = false
 
   constructor(
     private readonly home: Home,
     readonly id: string,
     flow?: Registered,
+    shard?: number,
   ) {
+    this.shard = shard
     this.log = new RunLog(
       this,
-      flow && { flow: flow.flow, version: flow.version, plan: flow.plan, createdAt: Date.now() },
+      flow && { flow: flow.flow, version: flow.version, plan: flow.plan, createdAt: Date.now(), shard },
     )
     this.#keys = new RunKeys(home, id)
     if (flow !== undefined) this.flow = flow
@@ -104,6 +116,13 @@ export class Resident implements Keeper, Addressee {
     this.tape.startLive()
   }
 
+  /** Stores the run for another engine to take, and plays none of it. */
+  deposit(input: string, done: (birth: Birth) => void): void {
+    this.#unborn = { events: [], done }
+    this.log.append({ type: "begun", nonce: crypto.randomUUID(), value: input })
+    this.leave(Date.now())
+  }
+
   /** Calls `then` once its first page is stored, or it is dropped. */
   whenBorn(then: () => void): void {
     const unborn = this.#unborn!
@@ -119,6 +138,7 @@ export class Resident implements Keeper, Addressee {
       const stored = await this.home.desk.read(this.id).catch(() => this.drop())
       if (stored === undefined || this.leaving) return
       this.flow = this.home.registry.find(stored)!
+      this.shard = stored.shard
       this.log.restore(linesOf(stored.pages), stored.nextPage, stored)
       const entries = this.log.lines.map(entryOf)
       const postroom = (this.#postroom = new Postroom(this, this.home, entries))
@@ -272,8 +292,20 @@ export class Resident implements Keeper, Addressee {
   mayCall(crashes: number): boolean {
     const { closing, slots, probation } = this.home
     // A straggler is undone after its run got stuck, and gave up its keys.
-    if (closing || (this.#keys.lacking && this.ending === undefined)) return false
+    if (closing || ((this.#keys.lacking || this.#mayMove) && this.ending === undefined)) return false
     return (crashes === 0 || probation.enter(this, crashes)) && slots.take(this)
+  }
+
+  /** It lives elsewhere, and leaves once it has no call in flight. */
+  move(): void {
+    if (this.#isMoving) return
+    this.#isMoving = true
+    if (this.tape !== undefined) this.turned()
+  }
+
+  /** A branch is not held back for another, which may be waiting for it. */
+  get #mayMove(): boolean {
+    return this.#isMoving && this.tape?.calls.working !== true
   }
 
   isCutShort(error: unknown): boolean {
@@ -354,6 +386,7 @@ export class Resident implements Keeper, Addressee {
     if (this.#choresLeft > 0 || this.#wrapping || this.#isAboutToQueue || (isPlaying && !isOver)) home.busy(this)
     else if (isOver || this.#tryAgainAt !== undefined || (this.ending !== undefined && !tape?.calls.waiting.size))
       this.leave()
+    else if (this.#isMoving && this.ending === undefined && !home.closing) this.leave()
     else {
       this.log.refresh()
       home.idle(this)
@@ -361,16 +394,18 @@ export class Resident implements Keeper, Addressee {
   }
 
   /** Gives the run back to the store, until it has something to do. */
-  leave(): void {
+  leave(wakeAt: number = this.#wakeAt): void {
+    this.log.release(wakeAt)
+    this.#quit()
+    this.log.whenStored(() => this.home.left(this))
+  }
+
+  get #wakeAt(): number {
     const tape = this.tape
     const hasWork =
       this.ending === undefined && !this.#keys.lacking && tape !== undefined && tape.calls.waiting.size > 0
     const due = this.ending === undefined ? Math.ceil(this.nextDue) : Infinity
-    this.log.release(
-      hasWork ? Date.now() : Math.min(this.#tryAgainAt ?? Infinity, due > Number.MAX_SAFE_INTEGER ? Infinity : due),
-    )
-    this.#quit()
-    this.log.whenStored(() => this.home.left(this))
+    return hasWork ? Date.now() : Math.min(this.#tryAgainAt ?? Infinity, due > Number.MAX_SAFE_INTEGER ? Infinity : due)
   }
 
   #quit(): void {

@@ -23,6 +23,8 @@ export interface RunOrigin extends FlowRef {
   /** The hash under which its plan is kept. */
   readonly plan: string
   readonly createdAt: number
+  /** Where it lives, if it was started in a cluster. */
+  readonly shard?: number | undefined
 }
 
 /** What an engine last worked out from a run's log. */
@@ -74,6 +76,25 @@ export interface Write {
 export interface EngineRecord {
   readonly id: string
   readonly flows: readonly FlowRef[]
+}
+
+/** The runs that a runner of a cluster may take, besides those that have no shard. */
+export interface Share {
+  readonly shards: readonly number[]
+  /** The flows whose runs it may take from any shard. */
+  readonly anywhere: readonly FlowRef[]
+}
+
+/** How to reach a store's database with another driver. */
+export interface PostgresAddress {
+  readonly host: string
+  readonly port: number
+  readonly database: string | undefined
+  readonly user: string | undefined
+  readonly password: () => Promise<string | undefined>
+  readonly ssl: boolean | object
+  /** Quoted for SQL. */
+  readonly schema: string
 }
 
 /** A run's place in the queues of its `exclusive` keys. */
@@ -149,6 +170,8 @@ export interface StoreConnection {
   /** Chosen when the store was set up, of 16 lower-case letters and digits. Replies find their engines by it. */
   readonly id: string
   readonly records: Records
+  /** On PostgreSQL only, which a cluster needs. Other stores are never given a `shard` or a `Share`. */
+  postgres?(): PostgresAddress
 
   /** Adds an engine, whose lease lasts `millis` on the store's clock, and keeps its flows' plans by hash. */
   join(engine: EngineRecord, millis: number, plans: ReadonlyMap<string, string>): Promise<void>
@@ -170,7 +193,12 @@ export interface StoreConnection {
    * mail first, then the longest due. Also names the runs that it owned before and that have mail. It is called often,
    * and writes only when there is a run to take.
    */
-  claim(engine: EngineRecord, now: number, limit: number): Promise<{ claimed: string[]; mailed: string[] } | undefined>
+  claim(
+    engine: EngineRecord,
+    now: number,
+    limit: number,
+    share?: Share,
+  ): Promise<{ claimed: string[]; mailed: string[] } | undefined>
   /** Leaves mail for a run. */
   post(run: string, mail: Mail): Promise<void>
 

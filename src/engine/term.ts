@@ -1,11 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { ignore } from "../runtime/values.js"
+import { hasFlow } from "./desk.js"
 import type { Fixtures, Home } from "./home.js"
 import { Lease } from "./lease.js"
 import { batched, uptime } from "./link.js"
+import type { Registered } from "./registry.js"
 import { Resident } from "./resident.js"
+import type { Router } from "./router.js"
 import { Probation, Slots } from "./slots.js"
 import type { KeyClaim, StoreConnection } from "./store.js"
+import { isFinal } from "./summary.js"
 import { Writer } from "./writer.js"
 
 /** For how long, and how many, runs with nothing to do stay in memory. A long log is dear to replay, and stays longer. */
@@ -22,6 +26,7 @@ export interface TermSettings {
   readonly lanes: number
   readonly concurrency: number
   readonly lease: number
+  readonly router: Router | undefined
 }
 
 /** An engine for as long as it keeps one lease. If that is lost, so are all its runs, and a new term begins. */
@@ -48,6 +53,9 @@ export class Term implements Home {
   readonly #successors = new Map<Resident, (() => void)[]>()
   readonly #lock: (claim: KeyClaim) => Promise<ReadonlySet<string>>
   readonly #unlock: (claim: KeyClaim) => Promise<unknown>
+  readonly #router: Router | undefined
+  /** The flows that some engine lacks, so that a run could wait in vain for the one that has its shard (rule 29). */
+  #anywhere: readonly Registered[] = []
   #loading = 0
   /** The store may have more runs that are due than there was room for. */
   #hasBacklog = false
@@ -60,13 +68,15 @@ export class Term implements Home {
 
   constructor(fixtures: Fixtures, settings: TermSettings, onLost: () => void) {
     Object.assign(this, fixtures)
-    this.lease = new Lease(this.link, this.registry.all, settings.lease, {
+    this.#router = settings.router
+    const holder = {
       tick: () => this.#tick(),
       lost: () => {
         this.#dropAll()
         onLost()
       },
-    })
+    }
+    this.lease = new Lease(this.link, this.registry.all, settings.lease, holder, !settings.router?.clientOnly)
     this.slots = new Slots(settings.concurrency)
     this.writer = new Writer(settings.lanes, (writes) =>
       this.lease.fenced((store, engine) => store.write(engine, writes)).catch(() => undefined),
@@ -91,6 +101,7 @@ export class Term implements Home {
     const resident = this.residents.get(id)
     if (resident?.isBorn && !resident.leaving) return void resident.nudge()
     await this.desk.post(id, { type: "nudge" })
+    this.#router?.mailed(id)
     void this.claim()
   }
 
@@ -108,9 +119,21 @@ export class Term implements Home {
       const linger = LINGER + resident.log.lines.length * LINGER_FOR_EACH_ENTRY
       if (now - since > linger && resident.nextDue - Date.now() > linger) resident.leave()
     }
+    if (this.#router !== undefined) this.#rebalance()
     void this.claim()
     this.watchers.poll(this.#hasCompany)
     void this.#hurry()
+  }
+
+  livesHere({ shard, flow }: Resident): boolean {
+    return shard === undefined || this.#router === undefined || this.#router.has(shard) || this.#anywhere.includes(flow)
+  }
+
+  /** Sends away the runs whose shards have gone to other runners. */
+  #rebalance(): void {
+    const runners = this.lease.engines.filter(({ flows }) => flows.length > 0)
+    this.#anywhere = this.registry.all.filter((flow) => runners.some((runner) => !hasFlow([runner], flow)))
+    for (const resident of this.residents.values()) if (!this.livesHere(resident)) resident.move()
   }
 
   /** Workers have no flows, and end no run. */
@@ -152,7 +175,9 @@ export class Term implements Home {
       const suspects = this.#suspects
       this.#suspects = undefined
       // With no room, only mail: a cancellation must not wait for a slot.
-      const answer = await store.claim(this.lease.record, room > 0 ? Date.now() : -1, room > 0 ? room : CLAIMED_AT_ONCE)
+      const [now, limit] = room > 0 ? [Date.now(), room] : [-1, CLAIMED_AT_ONCE]
+      const share = this.#router && { shards: this.#router.shards, anywhere: this.#anywhere }
+      const answer = await store.claim(this.lease.record, now, limit, share)
       this.#suspects = suspects
       return answer
     }
@@ -201,6 +226,26 @@ export class Term implements Home {
 
   #afterwards(resident: Resident, next: () => void): void {
     this.#successors.set(resident, [...(this.#successors.get(resident) ?? []), next])
+  }
+
+  /** Resolves once a run has ended or left, with its encoded outcome if that is final and stored. */
+  untilGone(id: string): Promise<string | undefined> {
+    const resident = this.residents.get(id)
+    if (resident === undefined) return Promise.resolve(undefined)
+    return new Promise((resolve) => {
+      const { onOutcome } = resident
+      const settle = (): void => {
+        const value = resident.outcome && isFinal(resident.outcome.status) ? resident.ending?.value : undefined
+        // One that was read from the store is parsed already, and rare here.
+        resolve(typeof value === "string" ? value : undefined)
+      }
+      if (resident.outcome !== undefined) return settle()
+      this.#afterwards(resident, settle)
+      resident.onOutcome = (outcome) => {
+        onOutcome?.(outcome)
+        settle()
+      }
+    })
   }
 
   busy(resident: Resident): void {

@@ -7,6 +7,7 @@ import type { Unless } from "../types/problems.js"
 import type { Duration } from "../types/values.js"
 import type { Remote } from "../wire/caller.js"
 import type { Transport } from "../wire/transport.js"
+import type { Placement } from "./placement.js"
 import type { RunStatus, Store } from "./store.js"
 import type { RunSummary } from "./summary.js"
 
@@ -21,17 +22,19 @@ export interface RunRef {
 export type DurableRun<Context = Record<string, unknown>, E = unknown> = RunHandle<Context, E>
 
 /** The options of `createEngine`. */
-export interface EngineOptions<Flows = readonly AnyFlow[], Provided = Layer<never, unknown>> {
+export interface EngineOptions<Flows = readonly AnyFlow[], Provided = Layer<never, unknown>, Where = Placement> {
   /** The flows that it starts and resumes. Each needs a name, and two with one name need a `version`. */
   readonly flows?: Flows | undefined
   readonly store: Store
   /** Carries the commands of remote steps, and their replies. */
   readonly transport?: Transport | undefined
+  /** Spreads runs over processes, as `cluster()` does. Without it, a run stays with the process that starts it. */
+  readonly placement?: Where | undefined
   /** Services for all the flows. It is built once, and released by `close`. */
   readonly layer?: Provided | undefined
   /** How many runs may have a call in flight at once. A run that waits does not count. Default: 1,000. */
   readonly concurrency?: number | undefined
-  /** How soon after this process dies another takes its runs over. Default: 10 seconds. */
+  /** How soon after this process dies another takes its runs over. Default: 10 seconds, or 4 with a `placement`. */
   readonly lease?: Duration | undefined
   /** Told of every start, end, retry and undo in this process. What it throws or rejects with is ignored. */
   readonly onEvent?: ((event: RunEvent) => unknown) | undefined
@@ -112,8 +115,9 @@ export type CreateEngine = <
   const Flows extends readonly AnyFlow[] = [],
   Provided extends Layer<never, unknown> = never,
   Given extends keyof EngineOptions = keyof EngineOptions,
+  Where extends Placement = Placement,
 >(
-  options: EngineOptions<Flows, Provided> & {
+  options: EngineOptions<Flows, Provided, Where> & {
     readonly [Option in Given]?: unknown
-  } & NoInfer<Unless<Unmet<Flows, Provided, Given>, unknown>>,
+  } & NoInfer<Unless<Where extends Placement<true> ? never : Unmet<Flows, Provided, Given>, unknown>>,
 ) => Promise<Engine>

@@ -45,14 +45,20 @@ export class Watchers {
     return this.#byRun.has(run)
   }
 
-  watch(run: string, paused: boolean): Promise<View> {
+  /** `isFollowed`: the run has only just started, and someone will say when it ends. */
+  watch(run: string, paused: boolean, isFollowed = false): Promise<View> {
     if (this.#isClosed) return Promise.reject(unfinished(run))
     return new Promise((resolve, reject) => {
       const watchers = this.#byRun.get(run)
       if (watchers === undefined) this.#byRun.set(run, [{ paused, resolve, reject }])
       else watchers.push({ paused, resolve, reject })
-      void this.#look(run, paused)
+      if (!isFollowed) void this.#look(run, paused)
     })
+  }
+
+  /** The run may have ended elsewhere. */
+  lookAgain(run: string): void {
+    if (this.has(run)) void this.#look(run, false)
   }
 
   #look(run: string, paused: boolean): Promise<void> | void {

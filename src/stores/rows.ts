@@ -13,7 +13,10 @@ const statuses: Record<RunStatus, true> = {
 export const statusesOf = (wanted: readonly RunStatus[] | undefined): RunStatus[] =>
   (Object.keys(statuses) as RunStatus[]).filter((status) => wanted?.includes(status) ?? true)
 
-export type RunRow = Omit<RunRecord, "owner"> & { readonly owner?: string | null | undefined }
+export type RunRow = Omit<RunRecord, "owner" | "shard"> & {
+  readonly owner?: string | null | undefined
+  readonly shard?: number | null | undefined
+}
 
 /** The SQL that selects a `RunRow` from the table `r`. */
 export const RUN_COLUMNS = `r.id, r.flow, r.version, r.plan, r.created_at AS "createdAt",
@@ -22,8 +25,10 @@ export const RUN_COLUMNS = `r.id, r.flow, r.version, r.plan, r.created_at AS "cr
 /** The SQL condition for a run that may be pruned. An index and its query must agree on it. */
 export const FINISHED = "status IN ('committed', 'rolledBack') AND owner IS NULL AND wake_at IS NULL"
 
-export function recordOf({ id, flow, version, plan, createdAt, status, note, updatedAt, owner }: RunRow): RunRecord {
-  return { id, flow, version, plan, createdAt, status, note, updatedAt, owner: owner ?? undefined }
+export function recordOf(row: RunRow): RunRecord {
+  const { id, flow, version, plan, createdAt, status, note, updatedAt, owner, shard } = row
+  const record = { id, flow, version, plan, createdAt, status, note, updatedAt, owner: owner ?? undefined }
+  return shard ? { ...record, shard } : record
 }
 
 /** When a run is due. A run that only mail can wake has no time, and so no entry in the index of times. */

@@ -3,9 +3,11 @@ import type {
   FlowRef,
   KeyClaim,
   Mail,
+  PostgresAddress,
   Records,
   RunQuery,
   RunRecord,
+  Share,
   StoreConnection,
   StoredRun,
   Write,
@@ -34,6 +36,10 @@ export class PostgresConnection implements StoreConnection {
     return row!.result ?? undefined
   }
 
+  postgres(): PostgresAddress {
+    return this.#server.address()
+  }
+
   async join({ id, flows }: EngineRecord, millis: number, plans: ReadonlyMap<string, string>): Promise<void> {
     await this.#call("join", [id, JSON.stringify(flows), millis, JSON.stringify(Object.fromEntries(plans))])
   }
@@ -54,8 +60,13 @@ export class PostgresConnection implements StoreConnection {
     return this.#call("write", [engine, ...lists, texts], texts.length)
   }
 
-  claim({ id, flows }: EngineRecord, now: number, limit: number): ReturnType<StoreConnection["claim"]> {
-    return this.#call("claim", [id, JSON.stringify(flows), now, limit])
+  claim({ id, flows }: EngineRecord, now: number, limit: number, share?: Share): ReturnType<StoreConnection["claim"]> {
+    const known = flows.map(({ flow, version }) => ({
+      flow,
+      version,
+      placed: share?.anywhere.every((other) => other.flow !== flow || other.version !== version) ?? false,
+    }))
+    return this.#call("claim", [id, JSON.stringify(known), now, limit, share?.shards ?? []])
   }
 
   async post(run: string, { id, text }: Mail): Promise<void> {

@@ -70,11 +70,11 @@ export function functionsSql({ schema, literal }: Server): string {
        WITH w AS (
          SELECT * FROM json_to_recordset(births) AS w (
            run text, start int, size int, flow text, version text, plan text, "createdAt" float8,
-           status text, note text, "updatedAt" float8, released boolean, due float8)
+           status text, note text, "updatedAt" float8, released boolean, due float8, shard smallint)
        ), made AS (
-         INSERT INTO ${runs} (id, flow, version, plan, created_at, status, note, updated_at, owner, wake_at)
+         INSERT INTO ${runs} (id, flow, version, plan, created_at, status, note, updated_at, owner, wake_at, shard)
          SELECT run, flow, version, plan, "createdAt", status, note, "updatedAt",
-           CASE WHEN NOT released THEN engine END, due
+           CASE WHEN NOT released THEN engine END, due, shard
          FROM w ON CONFLICT DO NOTHING RETURNING id, number
        ), paged AS (
          INSERT INTO ${pages} SELECT made.number, 0, ${PAGE_TEXT} FROM made JOIN w ON w.run = made.id
@@ -111,19 +111,22 @@ export function functionsSql({ schema, literal }: Server): string {
   )
 
   const withMail = `(SELECT DISTINCT run FROM ${mail}) m,
-    LATERAL (SELECT id, flow, version, owner FROM ${runs} WHERE id = m.run LIMIT 1) r`
-  const flows = "json_to_recordset(known) AS f (flow text, version text)"
+    LATERAL (SELECT id, flow, version, owner, shard FROM ${runs} WHERE id = m.run LIMIT 1) r`
+  const flows = "json_to_recordset(known) AS f (flow text, version text, placed boolean)"
+  const mayTake = "(NOT f.placed OR shard IS NULL OR shard = ANY (shards))"
   const findReady = `
     ready := ARRAY(
-      SELECT r.id FROM ${withMail} WHERE r.owner IS NULL AND (r.flow, r.version) IN (SELECT * FROM ${flows}) LIMIT most);
+      SELECT r.id FROM ${withMail} WHERE r.owner IS NULL
+        AND EXISTS (SELECT FROM ${flows} WHERE f.flow = r.flow AND f.version = r.version AND ${mayTake}) LIMIT most);
     ready := ready || ARRAY(
       SELECT r.id FROM (SELECT DISTINCT * FROM ${flows}) f, LATERAL (
         SELECT id, wake_at FROM ${runs}
-        WHERE flow = f.flow AND version = f.version AND wake_at <= due ORDER BY wake_at LIMIT most) r
+        WHERE flow = f.flow AND version = f.version AND wake_at <= due AND ${mayTake}
+        ORDER BY wake_at LIMIT most) r
       WHERE r.id <> ALL (ready) ORDER BY r.wake_at LIMIT most - cardinality(ready));`
   // Locking a row is a write, so the first look takes no lock.
   const claim = define(
-    "claim(engine text, known json, due float8, most bigint) RETURNS json",
+    "claim(engine text, known json, due float8, most bigint, shards smallint[]) RETURNS json",
     "mailed text[]; ready text[]; claimed text[] := '{}'; candidate text;",
     `IF NOT EXISTS (SELECT FROM ${engines} WHERE id = engine) THEN RETURN NULL; END IF;
      mailed := ARRAY(SELECT r.id FROM ${withMail} WHERE r.owner = engine);

@@ -9,6 +9,8 @@ type Part = RunRow & { readonly mail: string | null; readonly position: number; 
 /** The planner overrates these queries, and would spend longer compiling or scanning than they take. */
 const BY_INDEX = "SET LOCAL jit = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
 
+const COLUMNS = `${RUN_COLUMNS}, r.shard`
+
 const arrayOf = ({ literal }: Server, texts: readonly string[]): string =>
   `ARRAY[${texts.map((text) => literal(text)).join()}]::text[]`
 
@@ -16,7 +18,7 @@ export async function read(server: Server, ids: readonly string[]): Promise<Stor
   const { schema } = server
   const parts = await server.script<Part>(
     `${BY_INDEX}
-     SELECT ${RUN_COLUMNS}, part.* FROM ${schema}.txgen_runs r, LATERAL (
+     SELECT ${COLUMNS}, part.* FROM ${schema}.txgen_runs r, LATERAL (
        SELECT NULL AS mail, page::float8 AS position, text FROM ${schema}.txgen_pages
        WHERE run = r.number AND page >= r.first_page
        UNION ALL SELECT id, arrival, text FROM ${schema}.txgen_mail WHERE run = r.id OFFSET 0
@@ -58,7 +60,7 @@ function listSql(server: Server, { ids, flow, statuses, owner, since, after, lim
 
   if (ids !== undefined || owner !== undefined) {
     const few = ids === undefined ? is("owner", owner) : `id = ANY (${arrayOf(server, ids)})`
-    return `SELECT ${RUN_COLUMNS} FROM (SELECT * FROM ${runs} WHERE ${few} OFFSET 0) r
+    return `SELECT ${COLUMNS} FROM (SELECT * FROM ${runs} WHERE ${few} OFFSET 0) r
       WHERE status = ANY (${wanted}) AND ${is("flow", flow)} AND ${is("owner", owner)} AND ${inRange} ${newest}`
   }
   // Hops from flow to flow within each status, and merges the newest of each, so that one index serves every filter.
@@ -69,7 +71,7 @@ function listSql(server: Server, { ids, flow, statuses, owner, since, after, lim
          FROM kinds k WHERE k.flow IS NOT NULL`
       : `SELECT s, ${literal(flow)}::text FROM unnest(${wanted}) s`
   return `WITH RECURSIVE kinds (status, flow) AS (${kinds})
-    SELECT ${RUN_COLUMNS} FROM kinds k, LATERAL (
+    SELECT ${COLUMNS} FROM kinds k, LATERAL (
       SELECT * FROM ${runs} WHERE status = k.status AND flow = k.flow AND ${inRange} ${newest}
     ) r ${newest}`
 }

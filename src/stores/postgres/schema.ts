@@ -28,7 +28,8 @@ export function schemaSql(server: Server): string {
       owner ${NAME},
       wake_at float8,
       first_page int NOT NULL DEFAULT 0,
-      state_page int NOT NULL DEFAULT 0
+      state_page int NOT NULL DEFAULT 0,
+      shard smallint
     );
     CREATE INDEX txgen_runs_listed ON ${schema}.txgen_runs (status, flow, created_at, id);
     CREATE INDEX txgen_runs_owned ON ${schema}.txgen_runs (owner) WHERE owner IS NOT NULL;

@@ -1,4 +1,5 @@
 import type Pg from "pg"
+import type { PostgresAddress } from "../../engine/store.js"
 import { CALL_MILLIS, LONG_CALL_MILLIS, renewalMillis, within } from "../deadlines.js"
 import { type Limited, limitedTo } from "../limiting.js"
 import { Session } from "./session.js"
@@ -12,11 +13,28 @@ const ignore = (): void => {}
 /** By pool, since several stores may share one. Sessions wait here, where the pool's time-out does not count. */
 const sessionTurns = new WeakMap<Pg.Pool, Limited>()
 
+/** A client that never connects has still worked out its settings, from a URL, options and the environment. */
+function addressOf(client: Pg.Client, schema: string): PostgresAddress {
+  const { host, port, database, user } = client
+  const { password, ssl } = client as unknown as { password: Pg.ClientConfig["password"]; ssl: Pg.ClientConfig["ssl"] }
+  return {
+    host,
+    port,
+    database,
+    user,
+    schema,
+    password: async () => (typeof password === "function" ? password() : (password ?? undefined)),
+    // The driver hides the key from a spread.
+    ssl: typeof ssl === "object" ? { ...ssl, key: ssl.key } : Boolean(ssl),
+  }
+}
+
 /** The connections to a database. Each query is one round trip and one transaction, so a frozen process holds no lock. */
 export class Server {
   /** Quoted for SQL. */
   readonly schema: string
   readonly literal: (text: string) => string
+  readonly address: () => PostgresAddress
   readonly #pool: Pg.Pool
   /** One connection apart, so that a lease never waits behind other queries. */
   readonly #leases: Pg.Pool
@@ -52,6 +70,7 @@ export class Server {
       }
       return pool
     }
+    this.address = () => addressOf(new pg.Client(options), this.schema)
     this.#leases = poolApart(1)
     this.#records = poolApart(2)
     // One connection is left for all other queries.

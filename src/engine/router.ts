@@ -1,0 +1,178 @@
+import { setTimeout as sleep } from "node:timers/promises"
+import { InvalidInput } from "../runtime/errors.js"
+import { isValues, NO_VALUES, type Values } from "../runtime/model.js"
+import { ignore } from "../runtime/values.js"
+import { decode } from "./codec.js"
+import type { Desk } from "./desk.js"
+import { MAX_PAYLOAD } from "./limits.js"
+import { type Link, uptime } from "./link.js"
+import { outcomeOf } from "./outcomes.js"
+import type { Placed, Placement } from "./placement.js"
+import type { Registered, Registry } from "./registry.js"
+import type { Application, Birth } from "./resident.js"
+import type { Watchers } from "./watchers.js"
+
+/** After this a start goes through the store, where the run's engine finds it. */
+const PATIENCE = 1_000
+/** After this an outcome is left to the query that each tick makes. */
+const OUTCOME_PATIENCE = 60_000
+const PAUSE = 100
+const QUIET_FOR = 15_000
+
+type Forwarded = Omit<Application, "flow"> & { readonly flow: string; readonly version: string }
+
+type Request =
+  | { readonly type: "start"; readonly application: Forwarded }
+  | { readonly type: "mail" | "outcome"; readonly run: string }
+
+/** The engine, as its router sees it. */
+export interface Station {
+  readonly link: Link
+  readonly desk: Desk
+  readonly registry: Registry
+  readonly watchers: Watchers
+  /** Tries once to start a run in this process. */
+  create(application: Application): Promise<Birth>
+  /** Has a run look at its mail, if this process owns it or may take it. */
+  wake(run: string): Promise<void>
+  /** Resolves once a run has ended or is not in this process, with its encoded outcome if that is final. */
+  untilGone(run: string): Promise<string | undefined>
+}
+
+/** The first of a run's `exclusive` keys. A run whose keys cannot be told will fail, wherever it lives. */
+async function firstKeyOf({ program }: Registered, text: string): Promise<string | undefined> {
+  const { input: parse, exclusive } = program.entry.settings
+  if (exclusive === undefined) return undefined
+  try {
+    const given = decode(text) ?? NO_VALUES
+    const parsed = parse === undefined ? { value: given } : await parse(given, "")
+    if (parsed instanceof InvalidInput || !isValues(parsed.value)) return undefined
+    return exclusive(parsed.value as Values).toSorted()[0]
+  } catch {
+    return undefined
+  }
+}
+
+/**
+ * Sends what concerns a run to the engine where it lives. Nothing rests on a request getting through: starts, mail and
+ * outcomes all reach their ends by the store as well, only later.
+ */
+export class Router {
+  #placed: Placed | undefined = undefined
+  readonly #followed = new Set<string>()
+  #starting = 0
+  #failingSince: number | undefined = undefined
+  #isClosed = false
+
+  constructor(
+    private readonly placement: Placement,
+    private readonly station: Station,
+  ) {}
+
+  async open(expiry: number): Promise<void> {
+    const { store, warn } = this.station.link
+    const answer = (request: string): Promise<string> => this.#answer(JSON.parse(request) as Request)
+    this.#placed = await this.placement.open({ store, warn, expiry, answer })
+  }
+
+  get clientOnly(): boolean {
+    return this.placement.clientOnly
+  }
+
+  has(shard: number): boolean {
+    return this.#placed?.has(shard) ?? false
+  }
+
+  /** Those that are here. */
+  get shards(): number[] {
+    return Array.from({ length: this.#placed?.shards ?? 0 }, (_, index) => index + 1).filter((shard) => this.has(shard))
+  }
+
+  #ask(shard: number, request: Request, millis = PATIENCE): Promise<string | undefined> {
+    return this.#isClosed ? Promise.resolve(undefined) : this.#placed!.ask(shard, JSON.stringify(request), millis)
+  }
+
+  /** Gives the run's shard and, unless this process has to store the run itself, how the start went. */
+  async start(application: Application): Promise<{ readonly shard: number; readonly birth?: Birth }> {
+    this.#starting++
+    try {
+      const key = await firstKeyOf(application.flow, application.input)
+      const shard = this.#placed!.shardOf(key ?? application.id)
+      if (this.has(shard)) return { shard }
+      const { flow, version } = application.flow
+      const request = { type: "start", application: { ...application, flow, version, shard } } as const
+      let answer = await this.#ask(shard, request)
+      // Only a runner can put a run in the queues of its keys, and rule 16 wants it there before the start resolves.
+      while (!this.#heard(answer) && key !== undefined && this.clientOnly && !this.#isClosed) {
+        await sleep(PAUSE)
+        answer = await this.#ask(1 + Math.floor(Math.random() * this.#placed!.shards), request)
+      }
+      if (answer === "stored") return { shard, birth: answer }
+      return answer === "exists" ? { shard, birth: await this.station.desk.read(application.id) } : { shard }
+    } finally {
+      this.#starting--
+    }
+  }
+
+  /** Says whether a runner took a start, and warns if for long none has. */
+  #heard(answer: string | undefined): boolean {
+    if (answer) this.#failingSince = undefined
+    else if (uptime() - (this.#failingSince ??= uptime()) > QUIET_FOR) {
+      this.#failingSince = uptime()
+      const advice = "Check that one runs, has the flow, and can be reached at its `host` and `port`"
+      this.station.link.warn(`txgen finds no runner to take its starts. ${advice}`, undefined)
+    }
+    return Boolean(answer)
+  }
+
+  async #shardOf(run: string): Promise<number | undefined> {
+    return (await this.station.desk.find(run))?.shard
+  }
+
+  /** Tells the engine of a run that it has mail. */
+  mailed(run: string): void {
+    const tell = async (): Promise<void> => {
+      const shard = await this.#shardOf(run)
+      if (shard === undefined || this.has(shard)) return
+      await this.#ask(shard, { type: "mail", run })
+      if (this.station.watchers.has(run)) this.follow(run, shard)
+    }
+    tell().catch(ignore)
+  }
+
+  /** Has the engine of a run say when it ends. */
+  follow(run: string, known?: number, flow?: Registered): void {
+    if (this.#followed.has(run)) return
+    const listen = async (): Promise<void> => {
+      const shard = known ?? (await this.#shardOf(run))
+      if (shard === undefined) return
+      const value = await this.#ask(shard, { type: "outcome", run }, OUTCOME_PATIENCE)
+      if (value && flow !== undefined) this.station.watchers.announce(run, outcomeOf({ value }, flow.classes))
+      else this.station.watchers.lookAgain(run)
+    }
+    this.#followed.add(run)
+    void listen()
+      .catch(ignore)
+      .then(() => this.#followed.delete(run))
+  }
+
+  /** An empty answer leaves the matter to the one who asked. */
+  async #answer(request: Request): Promise<string> {
+    const { station } = this
+    if (request.type === "start") {
+      const flow = station.registry.find(request.application)
+      const birth = flow === undefined ? "lost" : await station.create({ ...request.application, flow })
+      return birth === "lost" ? "" : birth === "stored" ? birth : "exists"
+    }
+    if (request.type === "mail") return station.wake(request.run).then(() => "")
+    const outcome = (await station.untilGone(request.run)) ?? ""
+    return outcome.length <= MAX_PAYLOAD ? outcome : ""
+  }
+
+  /** Lets the starts that are on their way end first. */
+  async close(): Promise<void> {
+    this.#isClosed = true
+    for (const until = uptime() + PATIENCE; this.#starting > 0 && uptime() < until;) await sleep(1)
+    await this.#placed?.close()
+  }
+}
