@@ -8,6 +8,7 @@ import type { EventCode } from "../runtime/mailbox.js"
 import { isValues, type Values } from "../runtime/model.js"
 import { refusalOf } from "../runtime/options.js"
 import { unwatchSignal, watchSignal } from "../runtime/signals.js"
+import { currentTraceparent } from "../runtime/telemetry/spans.js"
 import { fieldsOf, ignore, tellSafely } from "../runtime/values.js"
 import type { RunEvent, RunOptions } from "../types/events.js"
 import type { Outcome } from "../types/outcome.js"
@@ -97,7 +98,7 @@ export class EngineValue {
         desk,
         untilStored: async (run) => this.#term.residents.get(run)?.untilStored() ?? false,
         mailed: (run) => void this.#mailed(run),
-        start: (flow, input, id) => this.#start(flow, input, { id }),
+        start: (flow, input, id, traceparent) => this.#start(flow, input, { id }, traceparent),
       }))
     const context = exchange === undefined ? parts.context : Context.add(parts.context, Remote, exchange.caller)
     const watchers = (this.#watchers = new Watchers(link, {
@@ -149,7 +150,7 @@ export class EngineValue {
 
   /** For the ways in that name flows and show runs. */
   static insidesOf(engine: EngineValue): Pick<Fixtures, "desk" | "registry"> & {
-    start(flow: Registered, input: unknown, options?: RunOptions): Promise<Handle>
+    start(flow: Registered, input: unknown, options?: RunOptions, traceparent?: string): Promise<Handle>
   } {
     return { desk: engine.#open(), registry: engine.#settings.registry, start: (...args) => engine.#start(...args) }
   }
@@ -187,7 +188,12 @@ export class EngineValue {
     return this.#start(this.#settings.registry.of(flow), input, options)
   }
 
-  async #start(registered: Registered, input: unknown, options?: RunOptions): Promise<Handle> {
+  async #start(
+    registered: Registered,
+    input: unknown,
+    options?: RunOptions,
+    traceparent = currentTraceparent(),
+  ): Promise<Handle> {
     const refusal = options === undefined ? undefined : refusalOf(registered.flow, options)
     if (refusal !== undefined) throw refusal
     const { id = crypto.randomUUID(), signal, onEvent } = options ?? {}
@@ -197,7 +203,7 @@ export class EngineValue {
     const listens = onEvent !== undefined && !this.#listeners.has(id)
     if (listens) this.#listeners.set(id, onEvent)
     try {
-      let application: Application = { id, flow: registered, input: text }
+      let application: Application = { id, flow: registered, input: text, traceparent }
       let birth: Birth = "lost"
       // A run that is cancelled already ends here, before any step.
       if (this.#router !== undefined && this.#closing === undefined && !signal?.aborted) {
@@ -220,7 +226,8 @@ export class EngineValue {
     return handle
   }
 
-  #create({ id, flow, input, shard }: Application, kept: Kept, signal: AbortSignal | undefined): Promise<Birth> {
+  #create(application: Application, kept: Kept, signal: AbortSignal | undefined): Promise<Birth> {
+    const { id, flow, shard } = application
     const desk = this.#open()
     const term = this.#term
     const before = term.residents.get(id)
@@ -229,10 +236,10 @@ export class EngineValue {
       if (before !== undefined) return before.whenBorn(() => done("lost"))
       const resident = new Resident(term, id, flow, shard)
       term.residents.set(id, resident)
-      if (shard !== undefined && this.#router!.clientOnly) return resident.deposit(input, done)
+      if (shard !== undefined && this.#router!.clientOnly) return resident.deposit(application, done)
       if (!term.livesHere(resident)) resident.move()
       resident.onOutcome = (outcome) => (kept.outcome = outcome)
-      resident.begin(input, done)
+      resident.begin(application, done)
       if (signal?.aborted) void resident.cancel(signal.reason)
     })
   }

@@ -79,7 +79,13 @@ export type Settled = Key &
 
 /** One thing that a log says. `docs/store-format.md` describes each. */
 export type Fact =
-  | { readonly type: "begun"; readonly nonce: string; readonly value: Encoded }
+  /** `traceparent` names the first span of a run that is traced. */
+  | {
+      readonly type: "begun"
+      readonly nonce: string
+      readonly traceparent?: string | undefined
+      readonly value: Encoded
+    }
   | Started
   | Settled
   | Decided

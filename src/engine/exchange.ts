@@ -28,7 +28,7 @@ export interface Office {
   /** The run has mail. */
   mailed(run: string): void
   /** Rejects with `InvalidInput` if the id has another run. */
-  start(flow: Registered, input: unknown, id: string): Promise<unknown>
+  start(flow: Registered, input: unknown, id: string, traceparent: string): Promise<unknown>
 }
 
 /** Takes in what services send an engine. Nothing is acknowledged before its effect is stored (rule 34). */
@@ -115,8 +115,9 @@ export class Exchange {
 
   async #onStart(flow: Registered, message: WireMessage): Promise<void> {
     if (message.type !== "start" || message.transaction !== flow.flow) return
-    const { input, runId }: Start = message
-    await this.office.start(flow, input, runId)
+    const { input, runId, traceparent }: Start = message
+    // Never the span that is active here, which is that of whoever opened the engine.
+    await this.office.start(flow, input, runId, traceparent ?? "")
   }
 
   /** Takes no more messages. Those that it cannot finish with go back to the broker when that closes. */

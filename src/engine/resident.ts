@@ -2,6 +2,7 @@ import { Closed } from "../runtime/errors.js"
 import { causesOf } from "../runtime/failure.js"
 import type { Values } from "../runtime/model.js"
 import type { Fold } from "../runtime/recorder.js"
+import { Telemetry } from "../runtime/telemetry/telemetry.js"
 import type { LogEntry, RunEvent } from "../types/events.js"
 import type { Outcome, Waiting } from "../types/outcome.js"
 import {
@@ -41,6 +42,8 @@ export interface Application {
   readonly flow: Registered
   readonly input: string
   readonly shard?: number | undefined
+  /** The span of whoever starts it. */
+  readonly traceparent?: string | undefined
 }
 
 /** One run, while this engine owns it. */
@@ -69,6 +72,8 @@ export class Resident implements Keeper, Addressee {
   /** Set until the first page is stored. Listeners hear nothing of a start that turns out to be a repeat. */
   #unborn: { readonly events: RunEvent[]; done: (birth: Birth) => void } | undefined = undefined
   #dropped = false
+  /** It hears of retries and ends once they are stored, so a repeated start or a lost lease counts nothing twice. */
+  #telemetry: Telemetry | undefined = undefined
   #isMoving = false
 
   constructor(
@@ -108,18 +113,23 @@ export class Resident implements Keeper, Addressee {
     return this.tape?.timers.nextDue ?? Infinity
   }
 
-  begin(input: string, done: (birth: Birth) => void): void {
+  #conceive({ input, traceparent: parent }: Application, done: (birth: Birth) => void): Fact {
     this.#unborn = { events: [], done }
-    const begun = { type: "begun", nonce: crypto.randomUUID(), value: input } as const
+    this.#telemetry = Telemetry.of(this.home.context, this.flow.flow, this)
+    const traceparent = this.#telemetry?.begin(parent)
+    const begun = { type: "begun", nonce: crypto.randomUUID(), traceparent, value: input } as const
     this.log.append(begun)
-    this.tape = this.#tapeOf([begun as Entry])
+    return begun
+  }
+
+  begin(application: Application, done: (birth: Birth) => void): void {
+    this.tape = this.#tapeOf([this.#conceive(application, done) as Entry])
     this.tape.startLive()
   }
 
   /** Stores the run for another engine to take, and plays none of it. */
-  deposit(input: string, done: (birth: Birth) => void): void {
-    this.#unborn = { events: [], done }
-    this.log.append({ type: "begun", nonce: crypto.randomUUID(), value: input })
+  deposit(application: Application, done: (birth: Birth) => void): void {
+    this.#conceive(application, done)
     this.leave(Date.now())
   }
 
@@ -141,6 +151,8 @@ export class Resident implements Keeper, Addressee {
       this.shard = stored.shard
       this.log.restore(linesOf(stored.pages), stored.nextPage, stored)
       const entries = this.log.lines.map(entryOf)
+      this.#telemetry = Telemetry.of(this.home.context, this.flow.flow, this)
+      this.#telemetry?.resume(entries[0]!)
       const postroom = (this.#postroom = new Postroom(this, this.home, entries))
       this.#keys.keys = entries.find((entry) => entry.type === "keys")?.keys
       this.ending = endingOf(entries)
@@ -166,6 +178,7 @@ export class Resident implements Keeper, Addressee {
       classes,
       id,
       context: home.context,
+      telemetry: this.#telemetry,
       onEvent: home.hasListener(id) ? (event) => this.#unborn?.events.push(event) ?? home.tell(event) : undefined,
       observe: (entry) => this.#observe(entry),
       untilKeys: () => this.#keys.untilHeld(),
@@ -327,6 +340,7 @@ export class Resident implements Keeper, Addressee {
   }
 
   #observe(entry: LogEntry): void {
+    if (entry.type === "retrying" && this.#telemetry) this.log.whenStored(() => this.#telemetry!.retrying(entry))
     if (entry.type === "retrying" && entry.phase === "run" && this.tape?.run.pivot === "done") {
       this.#note = { ...noteOfFailure(entry.step, entry.error), attempt: entry.attempt }
     } else if (entry.type === "done" && this.ending === undefined) this.#note = undefined
@@ -341,6 +355,7 @@ export class Resident implements Keeper, Addressee {
     const hasLooseEnds = keys !== undefined || this.home.onEnd !== undefined
     this.#wrapping ||= hasLooseEnds
     this.log.whenStored(() => {
+      this.#telemetry?.ended(outcome)
       if (this.ending === fact) this.outcome = outcome
       if (hasLooseEnds) this.#wrapUp(outcome, keys && this.#chore(async () => this.ending && this.#keys.giveUp()))
       this.onOutcome?.(outcome)
@@ -397,7 +412,10 @@ export class Resident implements Keeper, Addressee {
   leave(wakeAt: number = this.#wakeAt): void {
     this.log.release(wakeAt)
     this.#quit()
-    this.log.whenStored(() => this.home.left(this))
+    this.log.whenStored(() => {
+      this.#telemetry?.suspend()
+      this.home.left(this)
+    })
   }
 
   get #wakeAt(): number {
@@ -422,6 +440,7 @@ export class Resident implements Keeper, Addressee {
   drop(birth: Birth = "lost"): void {
     this.#dropped = true
     this.log.abandon()
+    if (this.isBorn) this.#telemetry?.suspend()
     this.#quit()
     this.home.left(this)
     this.#unborn?.done(birth)

@@ -2,6 +2,7 @@ import * as Context from "effect/Context"
 import { Arguments } from "../builder/arguments.js"
 import type { SqlClient } from "../engine/store.js"
 import { Turns } from "../engine/turns.js"
+import { Spans } from "../runtime/telemetry/spans.js"
 import type { Courier } from "../wire/caller.js"
 import { type Answer, jsonOf, type Request, writeMessage } from "../wire/messages.js"
 import { Clerk, type Held, type KeyRecord } from "./clerk.js"
@@ -41,7 +42,13 @@ export function inProcess(given: unknown, extras?: unknown): Courier {
       const request = JSON.parse(writeMessage({ ...asked, replyTo: "inProcess" })) as Request
       signal.throwIfAborted()
       const key = `${service} ${request.key}`
-      const clerk = new Clerk(request, services.get(service)?.get(request.command), { context, signal: NEVER_LOST })
+      // A step that has no span, as in a trial, gets none here either.
+      const spans = request.traceparent === undefined ? undefined : Spans.of(context)
+      const clerk = new Clerk(request, services.get(service)?.get(request.command), {
+        context,
+        signal: NEVER_LOST,
+        spans,
+      })
       const answer = await new Promise<Answer>((resolve, reject) => {
         signal.addEventListener("abort", () => reject(signal.reason))
         turns.take(key, () => clerk.answer((blank) => take(key, blank))).then(resolve, reject)

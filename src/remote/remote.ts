@@ -1,6 +1,7 @@
 import { ActionValue } from "../builder/action.js"
 import { Arguments } from "../builder/arguments.js"
 import { REMOTE_TIMEOUT } from "../plan/rules.js"
+import { traceparentOfStep } from "../runtime/attempt.js"
 import { InvalidInput } from "../runtime/errors.js"
 import { messageOf } from "../runtime/explain.js"
 import { Judged } from "../runtime/failure.js"
@@ -45,7 +46,8 @@ async function run(command: CommandValue, context: Values, step: Step, againAfte
   const cannotSend = (error: unknown): Judged =>
     notSent(`The input of command "${command.name}" cannot be sent. ${messageOf(error)}`)
   const input = await picked(command.input, context).catch((error: unknown) => Promise.reject(cannotSend(error)))
-  const request = { type: "run", command: command.name, runId, key, attempt, input } as const
+  const traceparent = traceparentOfStep(step)
+  const request = { type: "run", command: command.name, runId, key, attempt, traceparent, input } as const
   const answer = await courier.ask(command, request, { signal, againAfter }).catch((error: unknown) => {
     throw error instanceof Unfit ? cannotSend(error) : error
   })
@@ -54,8 +56,10 @@ async function run(command: CommandValue, context: Values, step: Step, againAfte
 }
 
 /** It names only the key. The worker's record has the input and output, as the handler knew them. */
-async function undo(command: CommandValue, { courier, runId, key, attempt, signal }: Step): Promise<void> {
-  const request: Omit<Request, "replyTo"> = { type: "undo", command: command.name, runId, key, attempt }
+async function undo(command: CommandValue, step: Step): Promise<void> {
+  const { courier, runId, key, attempt, signal } = step
+  const traceparent = traceparentOfStep(step)
+  const request: Omit<Request, "replyTo"> = { type: "undo", command: command.name, runId, key, attempt, traceparent }
   const answer = await courier.ask(command, request, { signal, againAfter: Infinity })
   if (answer.status === "failed") throw failureOf(command, answer).error
 }

@@ -7,6 +7,8 @@ import { Options } from "../engine/options.js"
 import { Turns } from "../engine/turns.js"
 import { isValues } from "../runtime/model.js"
 import { nameOfService } from "../runtime/services.js"
+import { Spans } from "../runtime/telemetry/spans.js"
+import { spanNamedBy, traceparentOf } from "../runtime/telemetry/traceparent.js"
 import { ignore } from "../runtime/values.js"
 import { readerOfStarts, readJson, readMessage, replyTo, type Request, Unfit, writeMessage } from "../wire/messages.js"
 import type { Incoming, Receive, ServiceRef, Subscription, TransportConnection } from "../wire/transport.js"
@@ -97,7 +99,8 @@ class WorkerValue {
     const key = recordKeyOf(service.service, request.key)
     const answer = await this.#turns.take(key, async () => {
       const archive = await this.#archive
-      const clerk = new Clerk(request, handler, { context: this.#parts.context, signal: archive.signal })
+      const { context } = this.#parts
+      const clerk = new Clerk(request, handler, { context, signal: archive.signal, spans: Spans.of(context) })
       return clerk.answer((blank) => archive.take(key, blank))
     })
     const body = writeMessage(replyTo(request, answer))
@@ -116,11 +119,13 @@ class WorkerValue {
   }
 
   /** A plain message starts the transaction that it names. Its stage here then comes as a command, like any other. */
-  async #passOn(service: ServiceRef, handlers: Handlers, { type, id }: Incoming, input: unknown): Promise<undefined> {
+  async #passOn(service: ServiceRef, handlers: Handlers, incoming: Incoming, input: unknown): Promise<undefined> {
+    const { type, id } = incoming
     if (!handlers.has(type!)) throw new Unfit("Its type is no transaction that this service has a stage in.")
     const problem = problemWithId(id)
     if (problem !== undefined) throw new Unfit(`Its correlation id is the run's id, and ${problem}.`)
-    const body = writeMessage({ type: "start", transaction: type!, runId: id!, input })
+    const traceparent = traceparentOf(spanNamedBy(incoming.traceparent))
+    const body = writeMessage({ type: "start", transaction: type!, runId: id!, traceparent, input })
     await this.#transport.publish({ ...service, channel: "events", reader: readerOfStarts(type!) }, { body, key: id! })
   }
 

@@ -6,6 +6,7 @@ import type { Call, Result, Settle, Situation } from "./host.js"
 import type { ActionCode, Callable, Values } from "./model.js"
 import { Pending } from "./pending.js"
 import type { Run } from "./run.js"
+import type { ReportedCall } from "./telemetry/telemetry.js"
 
 /** What an attempt is an attempt of. */
 export interface Series {
@@ -38,6 +39,10 @@ class StepArgument {
     this.#attempt = attempt
   }
 
+  static traceparentOf(step: object): string | undefined {
+    return #attempt in step ? step.#attempt.reported?.span?.traceparent : undefined
+  }
+
   get key(): string {
     return this.#attempt.series.key
   }
@@ -60,12 +65,17 @@ class StepArgument {
   }
 }
 
+/** The span of the attempt that was given this `step`, for another process to nest its own in. */
+export const traceparentOfStep = (step: object): string | undefined => StepArgument.traceparentOf(step)
+
 export const STEP_FIELDS: readonly string[] = Object.getOwnPropertyNames(StepArgument.prototype)
 
 /** One call of an action's `run`, `undo` or `cleanup`. */
 export class Attempt extends Pending implements Call {
   /** Why it was aborted. */
   reason: unknown = undefined
+  /** Set when the call is really made, so never by a replay. */
+  reported: ReportedCall | undefined = undefined
   #controller: AbortController | undefined = undefined
   /** Takes the result in the series' place, once the host has let the call go ahead. */
   #relay: Settle | undefined = undefined
@@ -126,15 +136,18 @@ export class Attempt extends Pending implements Call {
   }
 
   #invoke(): void {
-    const { callable, environment, input } = this.series
+    const { run, callable, environment, input } = this.series
     const { fn } = callable
+    const telemetry = run.telemetry ?? run.host.telemetry
+    if (telemetry !== undefined) this.reported = telemetry.call(this.facts, this.series.action.command !== undefined)
+    const span = this.reported?.span
     let returned: unknown
     try {
       const step = new StepArgument(this)
       for (const [property, key] of callable.uses) {
         ;(step as unknown as Record<string, unknown>)[property] = Context.getUnsafe(environment.context, key)
       }
-      returned = fn(input, step)
+      returned = span === undefined ? fn(input, step) : span.around(fn, input, step)
     } catch (error) {
       return this.onError(error, false)
     }
@@ -163,8 +176,8 @@ export class Attempt extends Pending implements Call {
   }
 
   protected get context(): Context.Context<never> {
-    const { run, environment } = this.series
-    return run.spans?.within(this.facts, environment.context) ?? environment.context
+    const { context } = this.series.environment
+    return this.reported?.span?.within(context) ?? context
   }
 
   protected onValue(value: unknown): void {

@@ -116,10 +116,12 @@ export abstract class Attempts implements Series {
 
   // `Object.assign`, because Node 20 is slow to add keys after a spread.
   protected logDone(attempt: Attempt, output: unknown): void {
+    attempt.reported?.end("done", undefined)
     if (this.run.observed) this.run.emit(Object.assign({ type: "done", output } as const, attempt.facts))
   }
 
   protected logFailed(attempt: Attempt, error: unknown, inDoubt: boolean): void {
+    attempt.reported?.end(inDoubt ? "inDoubt" : "failed", { error })
     if (this.run.observed) this.run.emit(Object.assign({ type: "failed", error, inDoubt } as const, attempt.facts))
   }
 

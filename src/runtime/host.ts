@@ -4,6 +4,7 @@ import type { Verdict } from "./failure.js"
 import type { Locks } from "./locks.js"
 import type { ActionCode } from "./model.js"
 import type { Recorder } from "./recorder.js"
+import type { Telemetry } from "./telemetry/telemetry.js"
 
 /** How a call ended. `typed` says that the error came from an Effect's error channel. */
 export type Result =
@@ -41,6 +42,10 @@ export interface Host {
   readonly locks?: Pick<Locks, "claim">
   readonly observe?: (entry: LogEntry) => void
   readonly recorder?: Recorder
+  /** The run makes its own spans and metrics, if there is a tracer or a meter. A trial does not. */
+  readonly reports?: true
+  /** Is told of the calls of a durable run. The engine tells it the rest, once that is stored. */
+  readonly telemetry?: Telemetry | undefined
   readonly intercept?: Intercept | undefined
   /** Told of each promise of user code that the run waits for. */
   readonly awaits?: ((promise: Promise<unknown>) => void) | undefined

@@ -28,7 +28,7 @@ export function runAsEffect(
       let onEnd = (outcome: Outcome<Values>): void =>
         resume(outcome.status === "committed" ? Effect.succeed(outcome.context) : Effect.fail(run.errorFor(outcome)))
       let ended: Outcome<Values> | undefined
-      const run = new Run(program, { context }, (outcome) => onEnd((ended = outcome)))
+      const run = new Run(program, { context, reports: true }, (outcome) => onEnd((ended = outcome)))
       run.start(input, options)
       // Interruption waits for the run to end, and adds `Stuck` to its cause so that it cannot pass for a rollback.
       return Effect.callback<void, Stuck>((interrupted) => {

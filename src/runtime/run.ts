@@ -21,8 +21,10 @@ import { reportsOf } from "./reports.js"
 import { reopen, rollBack } from "./rollback.js"
 import type { Layers } from "./services.js"
 import { unwatchSignal, watchSignal } from "./signals.js"
-import { hasTracer, Spans } from "./spans.js"
 import { type Stop, Strand } from "./strand.js"
+import { hasSdk } from "./telemetry/sdk.js"
+import { tracerIn } from "./telemetry/spans.js"
+import { Telemetry } from "./telemetry/telemetry.js"
 import { ignore, tellSafely } from "./values.js"
 import { walk } from "./walk.js"
 
@@ -34,7 +36,7 @@ export interface Program {
   readonly events: ReadonlyMap<string, AwaitedEvent>
 }
 
-export const IN_MEMORY: Host = { context: Context.empty() }
+export const IN_MEMORY: Host = { context: Context.empty(), reports: true }
 
 const BARE = new Environment(IN_MEMORY.context)
 BARE.shared = true
@@ -59,7 +61,8 @@ export class Run {
   halted = false
   /** Whether anybody reads the log's entries. If not, none is made. */
   observed: boolean
-  spans: Spans | undefined = undefined
+  /** Set if it reports for itself. */
+  telemetry: Telemetry | undefined = undefined
   layers: Layers | undefined = undefined
   claim: Claim | undefined = undefined
   outcome: Outcome<Values> | undefined = undefined
@@ -116,10 +119,12 @@ export class Run {
       if (refusal !== undefined) return finish(frame.fail(INPUT, refusal, true))
       this.#adopt(options)
     }
+    const { context } = this.host
+    if (context !== IN_MEMORY.context || hasSdk()) this.#watch(context)
     if (this.observed) this.emit({ type: "runStarted", input })
     entry.enter(frame, INPUT, input, (refused) => {
       if (refused !== undefined) return finish(refused)
-      this.#trace(frame.environment.context)
+      if (frame.environment.context !== context) this.#watch(frame.environment.context)
       walk(body, frame, finish)
     })
   }
@@ -140,14 +145,13 @@ export class Run {
     this.#halt ??= inThisContext((stop) => this.#frame.strand.halt(stop))
   }
 
-  #trace(context: Context.Context<never>): void {
-    if (context === IN_MEMORY.context || !hasTracer(context)) return
-    try {
-      this.spans = new Spans(context, this.program.entry.flow, this.id)
-      this.observed = true
-    } catch {
-      // A broken tracer changes no run.
-    }
+  /** A tracer that the flow provides is known only once its layers are built. It replaces one that has ended no span. */
+  #watch(context: Context.Context<never>): void {
+    const { host } = this
+    if (!host.reports || (this.telemetry !== undefined && tracerIn(context) === tracerIn(host.context))) return
+    this.telemetry = Telemetry.of(context, this.program.entry.flow, this)
+    this.telemetry?.beginInCaller()
+    this.observed ||= this.telemetry !== undefined
   }
 
   defer(attempt: Attempt): boolean {
@@ -177,11 +181,8 @@ export class Run {
   emit(entry: LogEntry): void {
     this.host.observe?.(entry)
     if (this.host.recorder?.replaying) return
-    try {
-      this.spans?.record(entry)
-    } catch {
-      // A broken tracer changes no run.
-    }
+    if (entry.type === "retrying") this.telemetry?.retrying(entry)
+    else if (entry.type === "runEnded") this.telemetry?.ended(entry.outcome)
     const onEvent = this.#options?.onEvent
     if (onEvent !== undefined) tellSafely(onEvent, { runId: this.id, flow: this.program.entry.flow, ...entry })
   }

@@ -17,7 +17,12 @@ interface Call {
   readonly replyTo: string
 }
 
-export interface Request extends Call {
+interface Traced {
+  /** The sender's span, as W3C writes it. A malformed one is ignored where it is used. */
+  readonly traceparent?: string | undefined
+}
+
+export interface Request extends Call, Traced {
   readonly type: "run" | "undo"
   readonly command: string
   /** Missing in an undo. */
@@ -45,7 +50,7 @@ export type Answer =
 export type Reply = Call & Answer & { readonly type: "reply"; readonly to: Request["type"] }
 
 /** A service asks for a transaction to start. */
-export interface Start {
+export interface Start extends Traced {
   readonly type: "start"
   readonly transaction: string
   readonly runId: string

@@ -37,6 +37,8 @@ export interface Incoming {
   /** The broker's own fields for a message's type and correlation id. They name a transaction to start, and its run. */
   readonly type?: string | undefined
   readonly id?: string | undefined
+  /** The broker's header of that name. A run that the message starts joins that trace. */
+  readonly traceparent?: string | undefined
 }
 
 /**

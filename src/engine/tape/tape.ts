@@ -20,7 +20,7 @@ import { Decisions } from "./decisions.js"
 import type { Keeper, Reel } from "./keeper.js"
 import { Timers } from "./timers.js"
 
-export interface TapeSettings extends Pick<Host, "context" | "intercept" | "awaits" | "observe"> {
+export interface TapeSettings extends Pick<Host, "context" | "intercept" | "awaits" | "observe" | "telemetry"> {
   readonly program: Program
   readonly classes: readonly ErrorClass[]
   readonly id: string
@@ -65,7 +65,7 @@ export class Tape implements Recorder, Reel {
     readonly history: History,
     private readonly settings: TapeSettings,
   ) {
-    const { context, intercept, awaits, program } = settings
+    const { context, intercept, awaits, telemetry, program } = settings
     this.nonce = this.#begun.nonce
     this.classes = settings.classes
     const locks = { claim: (keys: readonly string[]) => this.#claim(keys) }
@@ -73,6 +73,7 @@ export class Tape implements Recorder, Reel {
       context,
       intercept,
       awaits,
+      telemetry,
       locks,
       recorder: this,
       observe: (entry: LogEntry) => this.#observe(entry),

@@ -55,7 +55,8 @@ interface Delivery {
 
 function incomingOf({ value, key, headers }: KafkaMessage): Incoming {
   const header = (name: string): string | undefined => headers?.findLast((one) => name in one)?.[name]?.toString()
-  return { body: value ?? new Uint8Array(), type: header("type"), id: header("correlationId") ?? key?.toString() }
+  const id = header("correlationId") ?? key?.toString()
+  return { body: value ?? new Uint8Array(), type: header("type"), id, traceparent: header("traceparent") }
 }
 
 /** One member of a consumer group. It never waits in a poll, which would hold one of Node's four pool threads. */

@@ -99,9 +99,11 @@ export class Consumer {
     if (channel !== this.#channel) return
     const { queue, receive, warn } = this.parts
     const { type, correlationId: id } = message.properties as { type?: string; correlationId?: string }
+    const header: unknown = message.properties.headers?.traceparent
+    const traceparent = typeof header === "string" ? header : undefined
     let verdict: Awaited<ReturnType<Receive>>
     try {
-      verdict = await receive({ body: message.content, type, id })
+      verdict = await receive({ body: message.content, type, id, traceparent })
       if (verdict !== undefined && channel === this.#channel) {
         await this.#copy(message, deadLettersOf(queue), { [REASON_HEADER]: shortened(verdict.setAside) })
       }
