@@ -17,8 +17,9 @@ export class Fleet extends Crew<Requests, Note> {
   readonly #clients = new Set<Promise<unknown>>()
   #isLoading = false
 
-  constructor(program: string, url: string) {
-    super(program, [url, `${LEASE}`])
+  /** Runners of a cluster keep their default lease. */
+  constructor(program: string, url: string, isCluster = false) {
+    super(program, [url, isCluster ? "cluster" : `${LEASE}`])
   }
 
   /** Waits until so many more calls have been made, by one replica or by any. */

@@ -1,5 +1,6 @@
 // The program of each child process: an engine that does as the test asks, and notes in the ledger what it sees.
 import { RunEnded } from "txgen"
+import { cluster } from "txgen/cluster"
 import { createEngine, type Resolution, type StoreConnection, type Write } from "txgen/engine"
 import { storeAt } from "../../src/stores/address.js"
 import { serve, statusesIn } from "./child.js"
@@ -7,7 +8,7 @@ import { approved, flowsOn } from "./flows.js"
 import { ledgerWriter, receiptsIn } from "./ledger.js"
 import type { Order } from "./orders.js"
 
-const [ledger, url, lease] = process.argv.slice(2) as [string, string, string]
+const [ledger, url, mode] = process.argv.slice(2) as [string, string, string]
 const note = ledgerWriter(ledger)
 const lastWrites = new Map<string, { engine: string; page: number }>()
 const toLose: string[] = []
@@ -62,7 +63,7 @@ const flows = flowsOn((call) => note({ ...call, ...lastWrites.get(call.run)! }))
 const engine = await createEngine({
   flows: Object.values(flows),
   store: { lanes: store.lanes, open: async (options) => watched(await store.open(options)) },
-  lease: Number(lease),
+  ...(mode === "cluster" ? { placement: cluster() } : { lease: Number(mode) }),
   onEnd({ id }, outcome) {
     const unresolved = (outcome.status === "stuck" ? outcome.unresolved : []).map(({ step, reason, error }) => ({
       step,
