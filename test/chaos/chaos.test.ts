@@ -1,7 +1,8 @@
 // Real processes on real stores. TXGEN_CHAOS_LONG=1 runs the long version; TXGEN_CHAOS_SEED and TXGEN_CHAOS_KILLS vary it.
 import { join } from "node:path"
 import { setTimeout } from "node:timers/promises"
-import { describe, type TestContext, test } from "vitest"
+import { describe, type TestContext, test, vi } from "vitest"
+import { storeAt } from "../../src/stores/address.js"
 import { type StoreKind, storeKinds } from "../support/stores.js"
 import { bundled } from "./crew.js"
 import { Fleet, LEASE, type Replica } from "./fleet.js"
@@ -191,6 +192,36 @@ describe.for(kinds)("on $name", { concurrent: true, timeout: long ? 1_800_000 : 
         }
       }
       await expectSound(fleet, context)
+    })
+
+    test.runIf(hasPrivateServer)("when the database is killed just after it has answered", async (context) => {
+      const server = await privateServer(kind, diskFor(context), context)
+      const origin = { flow: "flow", version: "", plan: "plan", createdAt: 0 }
+      const state = { status: "running", note: "{}", updatedAt: 0 } as const
+      const answered: string[] = []
+      const open = async () => (await storeAt(server.url)).open({ create: true })
+      for (let round = 0; round < ROUNDS + 1; round++) {
+        const store = await open()
+        await store.join({ id: "writer", flows: [] }, 600_000, new Map())
+        let killed: Promise<void> | undefined
+        const enough = answered.length + 200
+        const write = async () => {
+          while (killed === undefined) {
+            const run = crypto.randomUUID()
+            await store.write("writer", [{ run, page: 0, text: "", origin, state }])
+            if (answered.push(run) === enough) killed = server.down("SIGKILL")
+          }
+        }
+        const writers = Promise.allSettled(Array.from({ length: 8 }, write))
+        await vi.waitUntil(() => killed !== undefined, { timeout: 60_000 })
+        await killed
+        await server.up()
+        await writers
+        await store.close()
+      }
+      const store = await open()
+      const found = await store.list({ ids: answered, limit: answered.length }).finally(() => store.close())
+      context.expect(found.length).toBe(answered.length)
     })
 
     // MongoDB ends itself on a full disk, which the short version has seen as a restart.

@@ -4,8 +4,8 @@ import { describe, expect, onTestFinished, test } from "vitest"
 import { freshMongodb, servers } from "../support/stores.js"
 import { ana, birth, bob, page, state, temporary, twoEngines } from "./support.js"
 
-async function start() {
-  const { url } = await temporary(freshMongodb)
+async function start(server?: string) {
+  const { url } = await temporary(() => freshMongodb(server))
   const client = new MongoClient(url, {
     monitorCommands: true,
     writeConcern: { w: 0 },
@@ -18,8 +18,11 @@ async function start() {
 }
 
 describe.skipIf(!servers.mongodb)("mongodb", () => {
-  test("waits for the journal of a majority whatever the user's Db says, and leaves it open", async () => {
-    const { a, b, client, collection, removeAna } = await start()
+  test.for([
+    { server: servers.mongodb, w: 1 },
+    ...(servers.replicaSet ? [{ server: servers.replicaSet, w: "majority" }] : []),
+  ])("waits for the journal of $w whatever the user's Db says, and leaves it open", async ({ server, w }) => {
+    const { a, b, client, collection, removeAna } = await start(server)
     const concerns = new Set<string>()
     client.on("commandStarted", ({ commandName, command }) => {
       if (/insert|update|delete|findAndModify/.test(commandName)) concerns.add(JSON.stringify(command.writeConcern))
@@ -37,7 +40,7 @@ describe.skipIf(!servers.mongodb)("mongodb", () => {
     )
     await removeAna()
     expect(await b.records.prune(Infinity, 9)).toBe(2)
-    expect([...concerns]).toEqual(['{"w":"majority","j":true}'])
+    expect([...concerns]).toEqual([JSON.stringify({ w, j: true })])
     let closed = false
     client.on("topologyClosed", () => (closed = true))
     await Promise.all([a.close(), b.close()])

@@ -21,7 +21,7 @@ const logs: Record<Database, (address: string) => Promise<Append>> = {
   },
   async mongodb(url) {
     const log = new (await import("mongodb")).MongoClient(url).db().collection("log")
-    return (rows) => log.insertOne({ rows }, { writeConcern: { w: "majority", journal: true } })
+    return (rows) => log.insertOne({ rows }, { writeConcern: { w: 1, journal: true } })
   },
 }
 

@@ -78,10 +78,13 @@ const DUPLICATE_KEY = 11_000
 export const ABSENT = { $exists: false } as const
 export const PRESENT = { $exists: true } as const
 
-export function collectionsOf(driver: Driver, given: Mongo.Db): Collections {
+export async function collectionsOf(driver: Driver, given: Mongo.Db): Promise<Collections> {
+  // Asked for a majority, a standalone server (8.3) answers before its journal is on disk, and a crash loses the write.
+  const { setName, msg } = await given.command({ hello: 1 })
+  const isStandalone = setName === undefined && msg !== "isdbgrid"
   // A Db of its own, since GridFS takes its settings from there, and those of the user's may be weaker.
   const db = given.client.db(given.databaseName, {
-    writeConcern: { w: "majority", journal: true },
+    writeConcern: { w: isStandalone ? 1 : "majority", journal: true },
     readConcern: new driver.ReadConcern("local"),
     readPreference: "primary",
     promoteLongs: true,

@@ -27,7 +27,7 @@ async function open(given: string | MongoDatabase, create: boolean): Promise<Sto
   const { db, client } = reach(driver, given)
   try {
     await client?.connect()
-    const collections = collectionsOf(driver, db)
+    const collections = await within(CALL_MILLIS, "MongoDB", collectionsOf(driver, db))
     const storeId = async (): Promise<string | undefined> => {
       const format = await within(CALL_MILLIS, "MongoDB", collections.format.findOne({ _id: "format" }))
       return needsSetup(format?.version, create, `the MongoDB database "${db.databaseName}"`) ? undefined : format!.id
