@@ -16,6 +16,8 @@ import { Writer } from "./writer.js"
 const LINGER = 1_000
 const LINGER_FOR_EACH_ENTRY = 10
 const MAX_IDLE = 1_000
+/** Of those, how many with no timer that is about to ring. V8 lets its heap grow to four times what they hold. */
+const MAX_DORMANT = 256
 /** How many runs wait in memory for a slot. More wait in the store, where any engine can take them. */
 const MAX_QUEUED = 1_000
 const HURRIED_TICK = 15
@@ -49,6 +51,7 @@ export class Term implements Home {
   closing = false
   /** By when each became idle, oldest first. */
   readonly #idle = new Map<Resident, number>()
+  readonly #dormant = new Set<Resident>()
   /** Those who wait for a resident to have left. */
   readonly #successors = new Map<Resident, (() => void)[]>()
   readonly #lock: (claim: KeyClaim) => Promise<ReadonlySet<string>>
@@ -249,12 +252,12 @@ export class Term implements Home {
   }
 
   busy(resident: Resident): void {
-    this.#idle.delete(resident)
+    if (this.#idle.delete(resident)) this.#dormant.delete(resident)
   }
 
   idle(resident: Resident): void {
     if (this.closing) return
-    this.#idle.delete(resident)
+    this.busy(resident)
     const { queue } = this.slots
     if (queue.has(resident)) {
       // A new run does not overtake those that wait in the store.
@@ -264,12 +267,14 @@ export class Term implements Home {
     }
     if (this.probation.queue.has(resident)) return
     this.#idle.set(resident, uptime())
+    if (resident.nextDue - Date.now() > LINGER) this.#dormant.add(resident)
+    if (this.#dormant.size > MAX_DORMANT) this.#dormant.keys().next().value!.leave()
     if (this.#idle.size > MAX_IDLE) this.#idle.keys().next().value!.leave()
     this.#refill()
   }
 
   quit(resident: Resident): void {
-    this.#idle.delete(resident)
+    this.busy(resident)
     this.slots.queue.delete(resident)
     this.probation.queue.delete(resident)
     this.slots.release(resident)
