@@ -40,7 +40,8 @@ async function clusterOf(url: string, runners: number, concurrency?: number): Pr
 }
 
 async function disband(): Promise<void> {
-  await Promise.all(members.splice(0).map((member) => member.ask("close").then(() => member.stop())))
+  // Clients first, which would warn that their runners have gone.
+  for (const member of members.splice(0).toReversed()) await member.ask("close").then(() => member.stop())
 }
 
 /** What has been written so far. A connection reports its rows when it ends. */
