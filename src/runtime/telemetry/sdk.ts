@@ -23,8 +23,10 @@ const registry = (): Registry | undefined => (globalThis as { [REGISTRY]?: Regis
 
 export const hasSdk = (): boolean => registry() !== undefined
 
+/* oxlint-disable typescript/no-unsafe-enum-assignment -- A type import brings no values. */
 const KINDS: Record<Tracer.SpanKind, Otel.SpanKind> = { internal: 0, server: 1, client: 2, producer: 3, consumer: 4 }
 const ERROR: Otel.SpanStatusCode = 2
+/* oxlint-enable typescript/no-unsafe-enum-assignment */
 
 const contextOf = (values: ReadonlyMap<symbol, unknown>): Otel.Context => ({
   getValue: (key) => values.get(key),
