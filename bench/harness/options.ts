@@ -2,7 +2,12 @@ import { parseArgs } from "node:util"
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { quick: { type: "boolean", default: false }, seconds: { type: "string" }, only: { type: "string" } },
+  options: {
+    quick: { type: "boolean", default: false },
+    seconds: { type: "string" },
+    only: { type: "string" },
+    charts: { type: "string" },
+  },
 })
 
 const seconds = values.seconds === undefined ? undefined : Number(values.seconds)
@@ -11,8 +16,8 @@ if (seconds !== undefined && !(seconds > 0 && Number.isFinite(seconds))) {
   process.exit(2)
 }
 
-/** From `npm run bench -- [suites...] [--quick] [--seconds n]`. `seconds` is the length of a steady load. */
-export const options = { suites: positionals, quick: values.quick, seconds }
+/** From `npm run bench -- [suites...] [--quick] [--seconds n] [--charts folder]`. `seconds` is the length of a steady load. */
+export const options = { suites: positionals, quick: values.quick, seconds, charts: values.charts }
 
 /** The contenders that `--only a,b` names, or all of them. */
 export function chosen<Name extends string>(known: readonly Name[]): Name[] {

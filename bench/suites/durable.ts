@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process"
 import type { ContenderJobs } from "../durable/contender.js"
 import { type Database, type FreshPlace, withPlaces } from "../durable/places.js"
+import { chart } from "../harness/chart.js"
 import { interleave, summarize } from "../harness/measure.js"
 import { chosen, options } from "../harness/options.js"
 import { figure, table, versions } from "../harness/report.js"
@@ -26,7 +27,7 @@ const loads = [CROWD, 1].flatMap((width) => paths.map((path) => ({ width, path }
 /** How many times as fast as a peer txgen has to be, with so many in flight. */
 const targets: [Name, Name, number, number?][] = [
   ...(["sqlite", "postgres"] as const).flatMap((store): typeof targets => [
-    [store, "restate", CROWD, 5],
+    [store, "restate", CROWD, 10],
     [store, "dbos", CROWD, 15],
     [store, "dbos", 1, 2],
   ]),
@@ -101,6 +102,21 @@ const speedUps = targets
     `${target ?? "none"}`,
     ...paths.map((path) => speedUp(name, peer, width, path, target)),
   ])
+
+const titles: Partial<Record<Name, string>> = {
+  sqlite: "txgen on SQLite",
+  postgres: "txgen on PostgreSQL",
+  mongodb: "txgen on MongoDB",
+  dbos: "DBOS",
+  restate: "Restate",
+}
+chart(
+  "durable",
+  `Durable sagas a second, ${CROWD} in flight`,
+  names
+    .filter((name) => name in titles)
+    .map((name) => ({ label: titles[name]!, value: summarize(rates(name, CROWD, "commit")).median })),
+)
 
 console.log(`${versions(["txgen", "@dbos-inc/dbos-sdk", "@restatedev/restate-server", "@restatedev/restate-sdk"])}
 
