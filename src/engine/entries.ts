@@ -1,4 +1,3 @@
-import type { Phase } from "../types/events.js"
 import type { Outcome } from "../types/outcome.js"
 import type { Reply } from "../wire/messages.js"
 import type { Encoded } from "./codec.js"
@@ -12,8 +11,6 @@ export interface Key {
 }
 
 export const idOf = ({ on, step, nth }: Key): string => `${nth} ${on}\n${step}`
-
-export const PHASES: readonly string[] = ["run", "undo", "cleanup"] satisfies Phase[]
 
 /** What has to be done again for a stuck run to go forward from one step. */
 export interface Reopening {

@@ -1,15 +1,7 @@
 import { FORMAT, StoreRefused } from "../engine/store.js"
+import { loaderFor } from "./peers.js"
 
-/** Waits for the import of an optional peer. */
-export async function loadDriver<Driver>(name: string, loading: Promise<Driver>): Promise<Driver> {
-  try {
-    return await loading
-  } catch (cause) {
-    throw new StoreRefused(`This store needs the package "${name}", which did not load. Run: npm install ${name}`, {
-      cause,
-    })
-  }
-}
+export const loadDriver: ReturnType<typeof loaderFor> = loaderFor("store", StoreRefused)
 
 export const noStore = (place: string): StoreRefused => new StoreRefused(`There is no txgen store in ${place}.`)
 

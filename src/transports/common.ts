@@ -1,3 +1,4 @@
+import { loaderFor } from "../stores/peers.js"
 import { TransportRefused, type Transport } from "../wire/transport.js"
 
 export type Warn = Parameters<Transport["open"]>[0]["warn"]
@@ -17,12 +18,4 @@ export const deadLettersOf = (name: string): string => `${name}.dead`
 
 export const closedError = (): Error => new Error("The transport is closed.")
 
-/** Waits for the import of an optional peer. */
-export async function loadDriver<Driver>(name: string, loading: Promise<Driver>): Promise<Driver> {
-  try {
-    return await loading
-  } catch (cause) {
-    const message = `This transport needs the package "${name}", which did not load. Run: npm install ${name}`
-    throw new TransportRefused(message, { cause })
-  }
-}
+export const loadDriver: ReturnType<typeof loaderFor> = loaderFor("transport", TransportRefused)
