@@ -6,6 +6,7 @@ import type { Plan, PlanNode } from "../plan/nodes.js"
 import { Closed, InvalidInput } from "../runtime/errors.js"
 import type { Handle } from "../runtime/handle.js"
 import { isValues, kindOf } from "../runtime/model.js"
+import { currentTraceparent } from "../runtime/telemetry/spans.js"
 import { detached } from "../runtime/values.js"
 import { jsonResponse, Problem } from "./problem.js"
 import { keyOf, readBody, segmentsOf, waitOf } from "./reading.js"
@@ -115,7 +116,8 @@ export class Routes {
     const refusal = await refusalOfInput(flow, input)
     // A repeat gets its run, even if the schema has changed its mind since.
     if (refusal !== undefined && (id === undefined || !(await this.#insides.desk.find(id)))) throw refusal
-    const handle = await this.#insides.start(flow, input, { id }).catch((error: unknown) => {
+    const traceparent = currentTraceparent() ?? request.headers.get("traceparent") ?? undefined
+    const handle = await this.#insides.start(flow, input, { id }, traceparent).catch((error: unknown) => {
       if (!(error instanceof InvalidInput)) throw error
       throw (
         refusal ?? new Problem(409, "This Idempotency-Key has started a run of another flow, or with another input.")

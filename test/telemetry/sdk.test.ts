@@ -9,6 +9,7 @@ import fc from "fast-check"
 import { action, event, tx } from "txgen"
 import { cluster } from "txgen/cluster"
 import { createEngine, memoryStore } from "txgen/engine"
+import { createHandler } from "txgen/http"
 import { postgres } from "txgen/postgres"
 import { command, createWorker, inProcess, Remote, remote } from "txgen/remote"
 import { sqlite } from "txgen/sqlite"
@@ -356,6 +357,15 @@ it.runIf(servers.postgres)("keeps the caller's trace when a cluster's client sta
     expect.stringMatching(/^with a runner > placed/),
     "with no runner > placed > placed > a",
   ])
+})
+
+it("joins the trace that an HTTP request names", async () => {
+  const engine = await createEngine({ flows: [tx("posted").step("a", nothing)], store: memoryStore() })
+  onTestFinished(() => engine.close())
+  const headers = { traceparent: TRACEPARENT, prefer: "wait=30", "content-type": "application/json" }
+  await createHandler(engine)(new Request("http://localhost/flows/posted", { method: "POST", headers, body: "{}" }))
+  await sdk.flush()
+  expect(spansOf("posted").map(({ traceId }) => traceId)).toEqual([TRACE, TRACE])
 })
 
 describe("remote steps", () => {
