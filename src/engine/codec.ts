@@ -134,16 +134,18 @@ const revive = (encoded: Encoded, revivers: Record<string, (value: never) => unk
     revivers as typeof PARTS,
   )
 
-const WITHOUT_CLASSES = { ...REVIVERS, Error: (stored: StoredError) => restoreError(stored, []) }
+const NO_CLASSES: readonly ErrorClass[] = []
+const reviversByClasses = new WeakMap<readonly ErrorClass[], Parameters<typeof revive>[1]>()
 
 /** `classes` are those that its errors most likely belong to. */
-export const decode = (encoded: Encoded, classes?: readonly ErrorClass[]): unknown =>
-  revive(
-    encoded,
-    classes === undefined
-      ? WITHOUT_CLASSES
-      : { ...REVIVERS, Error: (stored: StoredError) => restoreError(stored, classes) },
-  )
+export function decode(encoded: Encoded, classes: readonly ErrorClass[] = NO_CLASSES): unknown {
+  let revivers = reviversByClasses.get(classes)
+  if (revivers === undefined) {
+    revivers = { ...REVIVERS, Error: (stored: StoredError) => restoreError(stored, classes) }
+    reviversByClasses.set(classes, revivers)
+  }
+  return revive(encoded, revivers)
+}
 
 /** A form in which two values can be compared, secrets included. */
 export const decodeToCompare = (encoded: Encoded): unknown =>
