@@ -19,7 +19,10 @@ export async function lock(
   if (!(await enqueue(store, engine, claims))) return undefined
   const keys = keysOf(claims)
   await awaitTickets(store, keys)
-  return holders(claims, await headsOf(store, keys))
+  const holding = holders(claims, await headsOf(store, keys))
+  // Waits for the journal. A ticket that a crash took back would be drawn again further back, and wake nobody.
+  if (holding.length < claims.length) await store.format.updateOne({ _id: "format" }, { $inc: { tickets: 1 } })
+  return holding
 }
 
 /** A run that is still drawing needs no wake-up, since it looks at the queues afterwards. */
