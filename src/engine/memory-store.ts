@@ -158,11 +158,14 @@ class Memory implements StoreConnection {
   }
 
   async list(query: RunQuery): Promise<RunRecord[]> {
-    return (query.ids === undefined ? [...this.#runs.values()] : this.#rows(query.ids))
+    const { prefix, limit } = query
+    const found = prefix === undefined ? undefined : [...this.#runs.keys()].filter((id) => id.startsWith(prefix))
+    const ids = query.ids ?? found?.toSorted().slice(0, limit)
+    return (ids === undefined ? [...this.#runs.values()] : this.#rows(ids))
       .map(recordOf)
       .filter((run) => matches(run, query))
       .toSorted(newestFirst)
-      .slice(0, query.limit)
+      .slice(0, limit)
   }
 
   async plan(hash: string): Promise<string | undefined> {

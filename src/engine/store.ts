@@ -148,6 +148,8 @@ export interface Records {
 /** Every filter that is set must hold. */
 export interface RunQuery {
   readonly ids?: readonly string[] | undefined
+  /** Stands for `ids`, if that is not set: the first `limit` ids, in their own order, that start with this. */
+  readonly prefix?: string | undefined
   readonly flow?: string | undefined
   readonly statuses?: readonly RunStatus[] | undefined
   readonly owner?: string | undefined

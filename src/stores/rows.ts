@@ -13,6 +13,9 @@ const statuses: Record<RunStatus, true> = {
 export const statusesOf = (wanted: readonly RunStatus[] | undefined): RunStatus[] =>
   (Object.keys(statuses) as RunStatus[]).filter((status) => wanted?.includes(status) ?? true)
 
+/** No id that starts with `prefix` sorts after this, since an id has at most 256 UTF-16 units. */
+export const lastIdWith = (prefix: string): string => prefix + "\u{10FFFF}".repeat(128)
+
 export type RunRow = Omit<RunRecord, "owner" | "shard"> & {
   readonly owner?: string | null | undefined
   readonly shard?: number | null | undefined

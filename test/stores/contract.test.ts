@@ -271,6 +271,7 @@ describe.each(storeKinds)("$name", ({ name, fresh }) => {
     const query = fc.record(
       {
         ids: fc.subarray([...ids, "none"]),
+        prefix: fc.constantFrom("", "a", "a1", "B29", "b"),
         flow: fc.constantFrom("f0", "f3", "none"),
         statuses: fc.subarray([...statuses]),
         owner: fc.constantFrom("ana", "bob"),
@@ -283,12 +284,30 @@ describe.each(storeKinds)("$name", ({ name, fresh }) => {
     for (const full of fc.sample(query, { seed: 1, numRuns: 60 })) {
       const { limit } = full
       const single = Object.entries(full).map(([key, value]) => ({ limit, [key]: value }))
-      for (const asked of [full, { ...full, ids: undefined, owner: undefined }, ...single]) {
+      for (const asked of [
+        full,
+        { ...full, ids: undefined },
+        { ...full, ids: undefined, prefix: undefined, owner: undefined },
+        ...single,
+      ]) {
         expect(await a.list(asked), JSON.stringify(asked)).toStrictEqual(await model.list(asked))
       }
     }
     const all = await a.list({ limit: 99 })
     expect(await a.list({ after: all[9], limit: 99 })).toEqual(all.slice(10))
+  })
+
+  test("finds ids by their start, which is plain text", async () => {
+    const { a } = await start()
+    const ids = ["a", "a%", "a_b", "a'\\", "a.*", "aé", "a\u{10FFFF}z", "A", "b"]
+    await a.write(
+      "ana",
+      ids.map((id) => birth(id)),
+    )
+    const found = async (prefix: string, limit = 99) => (await a.list({ prefix, limit })).map(({ id }) => id).toSorted()
+    expect(await found("a")).toEqual(ids.slice(0, 7).toSorted())
+    expect(await found("a", 2)).toEqual(["a", "a%"])
+    for (const id of ids.slice(1)) expect(await found(id)).toEqual([id])
   })
 
   test("prunes only runs that ended before the time and are at rest, and frees their ids", async () => {

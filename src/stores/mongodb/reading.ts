@@ -1,6 +1,6 @@
 import type { Filter } from "mongodb"
 import type { Mail, RunQuery, RunRecord, StoredRun } from "../../engine/store.js"
-import { recordOf, statusesOf } from "../rows.js"
+import { lastIdWith, recordOf, statusesOf } from "../rows.js"
 import { textOf } from "./bodies.js"
 import {
   ABSENT,
@@ -57,10 +57,16 @@ async function prunedSince(store: Collections, runs: readonly RunDocument[]): Pr
   return ended.filter((id) => !kept.has(id))
 }
 
+async function idsWith(runs: Collections["runs"], prefix: string, limit: number): Promise<string[]> {
+  const filter: Filter<RunDocument> = { _id: { $gte: prefix, $lte: lastIdWith(prefix) }, pruned: ABSENT }
+  return idsOf(await runs.find(filter, { hint: "_id_", limit, sort: { _id: 1 }, projection: { _id: 1 } }).toArray())
+}
+
 export async function list({ runs }: Collections, query: RunQuery): Promise<RunRecord[]> {
-  const { ids, flow, statuses, owner, since, after, limit } = query
+  const { prefix, flow, statuses, owner, since, after, limit } = query
   // To MongoDB, a limit of 0 is none.
   if (limit === 0) return []
+  const ids = query.ids ?? (prefix === undefined ? undefined : await idsWith(runs, prefix, limit))
   const filter: Filter<RunDocument> = {
     status: { $in: statusesOf(statuses) },
     createdAt: { $gte: since ?? -Infinity, $lte: after?.createdAt ?? Infinity },

@@ -1,6 +1,6 @@
 import type { Mail, RunQuery, RunRecord, StoredRun } from "../../engine/store.js"
 import { LONG_CALL_MILLIS } from "../deadlines.js"
-import { recordOf, RUN_COLUMNS, type RunRow, statusesOf } from "../rows.js"
+import { lastIdWith, recordOf, RUN_COLUMNS, type RunRow, statusesOf } from "../rows.js"
 import type { Server } from "./server.js"
 
 /** A run with one of its pages, or with a mail. */
@@ -47,7 +47,7 @@ export async function list(server: Server, query: RunQuery): Promise<RunRecord[]
   return (await server.script<RunRow>(BY_INDEX + listSql(server, query))).map(recordOf)
 }
 
-function listSql(server: Server, { ids, flow, statuses, owner, since, after, limit }: RunQuery): string {
+function listSql(server: Server, { ids, prefix, flow, statuses, owner, since, after, limit }: RunQuery): string {
   const { literal } = server
   const runs = `${server.schema}.txgen_runs`
   const number = (value: number): string => `${literal(String(value))}::float8`
@@ -58,8 +58,13 @@ function listSql(server: Server, { ids, flow, statuses, owner, since, after, lim
   const is = (column: string, value: string | undefined): string =>
     value === undefined ? "true" : `${column} = ${literal(value)}`
 
-  if (ids !== undefined || owner !== undefined) {
-    const few = ids === undefined ? is("owner", owner) : `id = ANY (${arrayOf(server, ids)})`
+  if (ids !== undefined || prefix !== undefined || owner !== undefined) {
+    const few =
+      ids !== undefined
+        ? `id = ANY (${arrayOf(server, ids)})`
+        : prefix !== undefined
+          ? `id BETWEEN ${literal(prefix)} AND ${literal(lastIdWith(prefix))} ORDER BY id LIMIT ${number(limit)}`
+          : is("owner", owner)
     return `SELECT ${COLUMNS} FROM (SELECT * FROM ${runs} WHERE ${few} OFFSET 0) r
       WHERE status = ANY (${wanted}) AND ${is("flow", flow)} AND ${is("owner", owner)} AND ${inRange} ${newest}`
   }

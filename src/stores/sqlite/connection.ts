@@ -11,7 +11,7 @@ import type {
   Write,
 } from "../../engine/store.js"
 import { type Heads, holders, keysOf, nextInLine } from "../queues.js"
-import { dueTime, recordOf, type RunRow, statusesOf } from "../rows.js"
+import { dueTime, lastIdWith, recordOf, type RunRow, statusesOf } from "../rows.js"
 import type { SqliteFile } from "./file.js"
 import type { Presence } from "./presence.js"
 import * as sql from "./queries.js"
@@ -167,12 +167,14 @@ export class SqliteConnection implements StoreConnection {
     return this.#file.reading(() => this.#file.rows<Mail & { run: string }>(sql.MAIL, JSON.stringify(runs)))
   }
 
-  async list({ ids, flow, statuses, owner, since, after, limit }: RunQuery): Promise<RunRecord[]> {
+  async list({ ids: given, prefix, flow, statuses, owner, since, after, limit }: RunQuery): Promise<RunRecord[]> {
     const file = this.#file
     const range = [since ?? -Infinity, after?.createdAt ?? Infinity, after?.id ?? ""]
     const values = [JSON.stringify(statusesOf(statuses)), flow ?? null, ...range, limit]
     return file
       .reading(() => {
+        const ids =
+          given ?? (prefix === undefined ? undefined : file.column(sql.IDS_BETWEEN, prefix, lastIdWith(prefix), limit))
         if (ids !== undefined) return file.rows<RunRow>(sql.LIST_BY_IDS, ...values, owner ?? null, JSON.stringify(ids))
         if (owner !== undefined) return file.rows<RunRow>(sql.LIST_BY_OWNER, ...values, owner)
         return file.rows<RunRow>(sql.LIST, ...values)

@@ -47,6 +47,8 @@ export const READ_RUN = `SELECT r.number, ${RUN_COLUMNS} FROM txgen_runs r WHERE
 export const PRUNABLE = `
   SELECT number, id FROM txgen_runs INDEXED BY txgen_runs_finished WHERE ${FINISHED} AND updated_at < ? LIMIT ?`
 
+export const IDS_BETWEEN = "SELECT id FROM txgen_runs WHERE id BETWEEN ? AND ? ORDER BY id LIMIT ?"
+
 // The lists take: statuses, flow, since, the time and the id to come after, limit, owner and, for the first, ids.
 const IN_RANGE = "created_at >= ?3 AND (created_at, id) < (?4, ?5)"
 const NEWEST = "ORDER BY created_at DESC, id DESC LIMIT ?6"
