@@ -3,6 +3,7 @@ import { Refusal } from "../codegen/results.js"
 import { Desk, type Receipt } from "../src/engine/desk.js"
 import { inspect, rowOf } from "../src/engine/inspect.js"
 import { InvalidInput, RunEnded, UnknownRun } from "../src/runtime/errors.js"
+import { cancelRun } from "../src/ui/cancel.js"
 import { complain, counted, FOUND_A_PROBLEM, oneLine, say, sayJson } from "./output.js"
 import { listText, runText, shellWord } from "./run-text.js"
 import { withStore } from "./store.js"
@@ -91,15 +92,7 @@ export function send(options: Options, id: string, event: string, json?: string)
 }
 
 export const cancel = (options: Options, id: string): Promise<void> =>
-  act(options, id, "the cancellation", async (desk) => {
-    if (!(await desk.cancel(id)))
-      throw new RunEnded(
-        `It is too late to cancel run "${id}": it has ended, is rolling back or has reached its pivot.`,
-      )
-    return (await desk.mailOf(id)).some(({ text }) => (JSON.parse(text) as { type: string }).type === "cancelled")
-      ? "queued"
-      : "taken"
-  })
+  act(options, id, "the cancellation", (desk) => cancelRun(desk, id))
 
 export const retry = (options: Options, id: string): Promise<void> =>
   act(options, id, "the retry", (desk) => desk.retry(id))

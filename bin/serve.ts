@@ -1,30 +1,13 @@
-import { constants } from "node:os"
 import { Refusal } from "../codegen/results.js"
 import { createEngine, type Engine, type EngineOptions, StoreRefused } from "../src/engine/index.js"
+import { createHandler } from "../src/http/index.js"
 import { messageOf } from "../src/runtime/explain.js"
 import { TransportRefused } from "../src/wire/transport.js"
+import { listen, untilSignalled } from "./listener.js"
 import { complain, counted, Failed, say, WRONG_USE } from "./output.js"
 import { type Config, readConfig } from "./serve/config.js"
 import { MAX_MISTAKES } from "./serve/field.js"
-import { listen } from "./serve/listener.js"
 import { Mistakes } from "./serve/source.js"
-
-/** Resolves at the first signal, and keeps the process alive until then. The second ends the process. */
-function untilSignalled(): Promise<void> {
-  const alive = setInterval(() => {}, 2 ** 30)
-  let isStopping = false
-  return new Promise((resolve) => {
-    for (const signal of ["SIGTERM", "SIGINT"] as const) {
-      process.on(signal, () => {
-        if (isStopping) process.exit(128 + constants.signals[signal])
-        isStopping = true
-        clearInterval(alive)
-        say("txgen is stopping. A second signal ends it at once.")
-        resolve()
-      })
-    }
-  })
-}
 
 async function openEngine(options: EngineOptions): Promise<Engine> {
   try {
@@ -41,7 +24,7 @@ async function serve({ http, engine: options }: Config): Promise<void> {
   // The port comes first, so that no run is resumed by a process that cannot stay.
   const listener = http && (await listen(http))
   const engine = await openEngine(options)
-  listener?.serve(engine)
+  listener?.serve((guard) => createHandler(engine, guard))
   say(`txgen is ready with ${counted(options.flows.length, "flow")}${listener ? ` at ${listener.url}` : ""}`)
   await signalled
   await listener?.drain()

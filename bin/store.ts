@@ -33,7 +33,10 @@ async function open(address: string): Promise<StoreConnection> {
 }
 
 /** Opens the store that `--store` or TXGEN_STORE names, and closes it after `work`. It never makes one. */
-export async function withStore<A>(given: string | undefined, work: (link: Link) => Promise<A>): Promise<A> {
+export async function withStore<A>(
+  given: string | undefined,
+  work: (link: Link, address: string) => Promise<A>,
+): Promise<A> {
   const address = given ?? process.env.TXGEN_STORE
   if (!address) throw new Refusal("Name the store with --store <path or url>, or set TXGEN_STORE.")
   const connection = await open(address).catch((error: unknown) => {
@@ -41,7 +44,7 @@ export async function withStore<A>(given: string | undefined, work: (link: Link)
   })
   const link = new ShortLink(connection, ignore)
   try {
-    return await work(link)
+    return await work(link, address)
   } finally {
     await link.close().catch(ignore)
   }

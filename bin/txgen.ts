@@ -6,6 +6,7 @@ import { withoutPasswords } from "../src/runtime/passwords.js"
 import type { DiagramOptions } from "./diagram.js"
 import { complain, Failed, FOUND_A_PROBLEM, say, WRONG_USE } from "./output.js"
 import type { ScaffoldOptions } from "./scaffold.js"
+import type { UiOptions } from "./ui.js"
 
 // `require` spares commander a pass through the ES module loader, a fifth of the time that `--help` takes.
 const require = createRequire(import.meta.url)
@@ -116,6 +117,15 @@ program
   .action(async (file: string, options: { check?: boolean }) =>
     (await import("./serve.js")).runServe(file, options.check ?? false),
   )
+
+program
+  .command("ui")
+  .description("serve a dashboard of durable runs, from the store alone")
+  .option("--store <store>", `${STORE} (default: TXGEN_STORE)`)
+  .option("--port <port>", "the port, or 0 for a free one", "4949")
+  .option("--host <host>", "the address to listen on; any but loopback needs TXGEN_UI_TOKEN", "127.0.0.1")
+  .addHelpText("after", examples("ui --store txgen.db", "ui --store postgres://localhost/shop --port 8080"))
+  .action(async (options: UiOptions) => (await import("./ui.js")).runUi(options))
 
 const runs = program
   .command("runs")

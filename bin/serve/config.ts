@@ -12,7 +12,7 @@ import type { AnyFlow } from "../../src/types/flow.js"
 import { type Transport, TransportRefused } from "../../src/wire/transport.js"
 import { Field } from "./field.js"
 import { type Additions, readFlowsModule } from "./flows-module.js"
-import { type Http, isLoopback } from "./listener.js"
+import { hostIn, type Http, isLoopback } from "../listener.js"
 import { Source } from "./source.js"
 import { flowOf, readTransactions, type Transaction } from "./transactions.js"
 
@@ -28,9 +28,7 @@ const malformed = (of: string): string =>
 
 function readHttp(field: Field): Http {
   const fields = field.fields(["port", "host", "token"], ["port"])
-  const given = fields.host?.as("a host's name or IP address, with no port", (text) =>
-    /^([\w.-]+|[\da-f]*:[\da-f]*:[\da-f:.]*)$/i.test(text) ? text.toLowerCase() : undefined,
-  )
+  const given = fields.host?.as("a host's name or IP address, with no port", hostIn)
   const host = given ?? "127.0.0.1"
   if (!isLoopback(host) && fields.token === undefined) {
     fields.host!.mistake("other machines can reach this host, so 'http' needs a 'token'")

@@ -1,5 +1,5 @@
 /** Spells out what cannot be seen, so that a name stays on one line and differs from its look-alikes. */
-const visible = (text: string): string =>
+export const visible = (text: string): string =>
   text.replace(/[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}\p{Noncharacter_Code_Point}\uFEFF]/gu, (character) => {
     const code = character.codePointAt(0)!
     return code < 0x20 ? String.fromCodePoint(0x2400 + code) : `U+${code.toString(16).toUpperCase().padStart(4, "0")}`

@@ -1,5 +1,6 @@
 import * as Redacted from "effect/Redacted"
 import { messageOf } from "../runtime/explain.js"
+import type { Parsed } from "../runtime/schema.js"
 import type { StepReport, StuckOutcome, Unresolved } from "../types/outcome.js"
 import { decode, type Encoded } from "./codec.js"
 import { hasFlow } from "./desk.js"
@@ -177,7 +178,7 @@ function factsOf(entry: Entry | Post): Omit<Moment, "at" | "type"> | undefined {
   }
 }
 
-const momentsOf = (entries: readonly (Entry | Post)[]): Moment[] =>
+export const momentsOf = (entries: readonly (Entry | Post)[]): Moment[] =>
   entries.flatMap((entry) => {
     const facts = factsOf(entry)
     return facts === undefined ? [] : { at: timeOf(entry.at), type: entry.type, ...facts }
@@ -186,7 +187,10 @@ const momentsOf = (entries: readonly (Entry | Post)[]): Moment[] =>
 /** A schema may make a part of the input `Redacted`, so what it was given is never shown. */
 function inputOf(entries: readonly Entry[]): Json | undefined {
   const read = entries.find((entry) => entry.type === "decided" && entry.on === "input" && entry.step === "input")
-  if (read?.type === "decided") return read.threw || read.value === undefined ? undefined : toJson(decode(read.value))
+  if (read?.type === "decided") {
+    const parsed = read.threw || read.value === undefined ? undefined : (decode(read.value) as Parsed)
+    return parsed instanceof Error ? undefined : jsonIfSet(parsed?.value)
+  }
   const [begun] = entries
   const isAdmitted = entries.some(
     (entry) => ("step" in entry && entry.step !== "input") || (entry.type === "ended" && entry.status === "committed"),
@@ -212,8 +216,11 @@ const unresolvedOf = (id: string, ending: Ended, { unresolved }: StuckOutcome): 
     resolvable: refusalOfRemedy(id, ending, { type: "resolved", step, as: "absent", value: "" }) === undefined,
   }))
 
-export function inspect(run: StoredRun, engines: readonly EngineRecord[]): RunView {
-  const entries = entriesOf(run.pages)
+export function inspect(
+  run: StoredRun,
+  engines: readonly EngineRecord[],
+  entries: readonly Entry[] = entriesOf(run.pages),
+): RunView {
   const ending = endingOf(entries)
   const outcome = ending && outcomeOf(ending)
   const timeline = momentsOf(entries)

@@ -6,7 +6,7 @@ import { withoutPasswords } from "../runtime/passwords.js"
 import type { HandlerOptions } from "./types.js"
 
 const OPTIONS = "token basePath flows origins hosts bodyLimit maxWait context signal onError".split(" ")
-const DEFAULT_BODY_LIMIT = 2 ** 20
+export const DEFAULT_BODY_LIMIT = 2 ** 20
 const DEFAULT_MAX_WAIT = 60_000
 const LONGEST_WAIT = 86_400_000
 

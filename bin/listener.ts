@@ -1,10 +1,10 @@
 import { once } from "node:events"
 import { createServer } from "node:http"
 import { type AddressInfo, isIPv4, isIPv6 } from "node:net"
+import { constants } from "node:os"
 import { getRequestListener } from "@hono/node-server"
-import type { Engine } from "../../src/engine/index.js"
-import { createHandler, type FetchHandler } from "../../src/http/index.js"
-import { Failed } from "../output.js"
+import type { FetchHandler, HandlerOptions } from "../src/http/index.js"
+import { Failed, say } from "./output.js"
 
 /** For how many milliseconds a drain waits for a client that is slow to send or to read. */
 const GRACE = 5_000
@@ -18,10 +18,14 @@ export interface Http {
 export interface Listener {
   readonly url: string
   /** Until this is called, requests wait. */
-  serve(engine: Engine): void
+  serve(handlerFor: (options: Pick<HandlerOptions, "hosts" | "token" | "signal">) => FetchHandler): void
   /** Takes no more connections, and answers the requests in hand. */
   drain(): Promise<void>
 }
+
+/** A name or an IP address in lower case, or nothing if the text is neither. */
+export const hostIn = (text: string): string | undefined =>
+  /^([\w.-]+|[\da-f]*:[\da-f]*:[\da-f:.]*)$/i.test(text) ? text.toLowerCase() : undefined
 
 export const isLoopback = (host: string): boolean =>
   host === "localhost" || host === "::1" || (isIPv4(host) && host.startsWith("127."))
@@ -34,7 +38,7 @@ export async function listen({ host, port, token }: Http): Promise<Listener> {
   const guard = token === undefined ? { hosts: [name, "localhost", "127.0.0.1", "[::1]"] } : { token }
   let serve!: Listener["serve"]
   const handler = new Promise<FetchHandler>((resolve) => {
-    serve = (engine) => resolve(createHandler(engine, { ...guard, signal }))
+    serve = (handlerFor) => resolve(handlerFor({ ...guard, signal }))
   })
 
   async function answer(request: Request): Promise<Response> {
@@ -58,4 +62,21 @@ export async function listen({ host, port, token }: Http): Promise<Listener> {
       clearTimeout(timer)
     },
   }
+}
+
+/** Resolves at the first signal, and keeps the process alive until then. The second ends the process. */
+export function untilSignalled(): Promise<void> {
+  const alive = setInterval(() => {}, 2 ** 30)
+  let isStopping = false
+  return new Promise((resolve) => {
+    for (const signal of ["SIGTERM", "SIGINT"] as const) {
+      process.on(signal, () => {
+        if (isStopping) process.exit(128 + constants.signals[signal])
+        isStopping = true
+        clearInterval(alive)
+        say("txgen is stopping. A second signal ends it at once.")
+        resolve()
+      })
+    }
+  })
 }

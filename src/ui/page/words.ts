@@ -1,0 +1,54 @@
+import { visible } from "../../diagram/text.js"
+import type { RunRow } from "../../engine/inspect.js"
+
+export { visible }
+
+/** For a message, whose lines may stay. */
+export const visibleLines = (text: string): string => text.split(/\r?\n/).map(visible).join("\n")
+
+export const numeral = (count: number): string => count.toLocaleString("en")
+
+export const flowOf = ({ flow, version }: RunRow): string =>
+  visible(version === undefined ? flow : `${flow}@${version}`)
+
+const UNITS = [
+  ["d", 86_400_000],
+  ["h", 3_600_000],
+  ["min", 60_000],
+  ["s", 1000],
+] as const
+
+export function lengthOf(millis: number): string {
+  const [unit, size] = UNITS.find(([, least]) => millis >= least) ?? ["ms", 1]
+  const amount = Math.max(0, millis / size)
+  return `${amount < 10 ? Math.floor(amount * 10) / 10 : Math.floor(amount)} ${unit}`
+}
+
+export function ageOf(time: string): string {
+  const millis = Date.now() - Date.parse(time)
+  return millis < 5_000 ? "just now" : `${lengthOf(millis).replace(/\.\d/, "")} ago`
+}
+
+const clock = new Intl.DateTimeFormat(undefined, {
+  hour: "2-digit",
+  minute: "2-digit",
+  second: "2-digit",
+  hourCycle: "h23",
+})
+const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" })
+
+export const clockOf = (millis: number): string => clock.format(millis)
+
+export const dayOf = (millis: number): string => calendar.format(millis)
+
+/** What a run is doing, or why it ended. */
+export function noteOf({ waitingFor, queued, rollingBack, failedAt, attempt, error, orphaned }: RunRow): string {
+  const parts = [
+    failedAt !== undefined && `${attempt === undefined ? "failed at" : `attempt ${attempt} of`} ${failedAt}: ${error}`,
+    waitingFor !== undefined && `waits for ${waitingFor}`,
+    queued && "waits for its exclusive keys",
+    rollingBack && "rolling back",
+    orphaned && "no live process has this flow",
+  ]
+  return visible(parts.filter(Boolean).join(" · ").replace(/\r?\n/g, " "))
+}
