@@ -1,5 +1,5 @@
 import { amountOf, type StepFacts } from "../plan/nodes.js"
-import { declare } from "../runtime/declared.js"
+import { declare, nameOfClass } from "../runtime/declared.js"
 import type { ActionCode, Callable, CommandRef, ErrorClass, Values } from "../runtime/model.js"
 import { RUN_DEFAULTS, UNDO_DEFAULTS, UNDO_TIMEOUT } from "../runtime/policy.js"
 import { Arguments, ifSet, withoutUnset } from "./arguments.js"
@@ -70,7 +70,7 @@ export class ActionValue {
       kind: "step",
       name,
       pivot: false,
-      errors: errors.map((errorClass) => errorClass.name),
+      errors: errors.map(nameOfClass),
       service: ifSet(options.service, (service) => args.name("service", service)),
       undo: label("undo"),
       cleanup: label("cleanup"),

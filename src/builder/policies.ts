@@ -1,5 +1,5 @@
 import type { MatcherPlan } from "../plan/nodes.js"
-import { declare } from "../runtime/declared.js"
+import { declare, nameOfClass } from "../runtime/declared.js"
 import type { ErrorClass } from "../runtime/model.js"
 import type { Matcher, Policy } from "../runtime/policy.js"
 import { atOnce } from "../runtime/values.js"
@@ -28,7 +28,7 @@ export function readMatcher(args: Arguments, option: string, value: unknown): Ma
 /** For a matcher that `readMatcher` has accepted. */
 export const planOfMatcher = (matcher: unknown): MatcherPlan =>
   (matcher as unknown[]).map((entry) =>
-    typeof entry === "string" ? entry : isClass(entry) ? entry.name : "(predicate)",
+    typeof entry === "string" ? entry : isClass(entry) ? nameOfClass(entry) : "(predicate)",
   )
 
 const POLICY_OPTIONS = ["attempts", "delay", "backoff", "maxDelay", "jitter", "on", "except"]

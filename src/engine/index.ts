@@ -1,4 +1,5 @@
 import { Arguments, ifSet } from "../builder/arguments.js"
+import { problemWithNames } from "../runtime/declared.js"
 import { EngineValue } from "./engine.js"
 import { openParts } from "./opening.js"
 import type { Placement } from "./placement.js"
@@ -41,12 +42,15 @@ async function open(given: unknown): Promise<EngineValue> {
       `the flow "${remote.flow}" has the remote step "${remote.commands[0]!.name}", which needs a \`transport\``,
     )
   }
+  const problem = problemWithNames()
+  if (problem !== undefined) args.refuse(problem)
   const lease = options.lease ?? (placement && CLUSTER_LEASE)
   return openParts(args, { ...options, lease }, (parts) => EngineValue.open(parts, settings))
 }
 
 /**
  * Opens a store, and resumes the unfinished runs of `flows` that it holds. Rejects, and leaves nothing open, if an
- * option is wrong, the layer cannot be built, or the store or the broker cannot be reached or is refused.
+ * option is wrong, a minifier has left an error class with no name, the layer cannot be built, or the store or the
+ * broker cannot be reached or is refused.
  */
 export const createEngine: CreateEngine = open as unknown as CreateEngine

@@ -1,6 +1,7 @@
 import { readErrors } from "../builder/action.js"
 import { Arguments, ifSet } from "../builder/arguments.js"
 import { readUses } from "../builder/services.js"
+import { problemWithNames } from "../runtime/declared.js"
 import type { Callable, ErrorClass, Values } from "../runtime/model.js"
 import type { Parser } from "../runtime/schema.js"
 import { isName } from "../wire/messages.js"
@@ -28,6 +29,8 @@ export class CommandValue implements ServiceRef {
     this.input = ifSet(options.input, (schema) => args.schema("input", schema))
     this.output = ifSet(options.output, (schema) => args.schema("output", schema))
     this.errors = readErrors(args, options.errors)
+    const problem = problemWithNames()
+    if (problem !== undefined) args.refuse(problem)
   }
 
   handle(given: unknown): HandlerValue {

@@ -1,5 +1,5 @@
 import { restoreError } from "../engine/stored-errors.js"
-import { declaredNameOf } from "../runtime/declared.js"
+import { declaredNameOf, nameOfClass } from "../runtime/declared.js"
 import { InvalidInput } from "../runtime/errors.js"
 import { messageOf } from "../runtime/explain.js"
 import { withoutStack } from "../runtime/failure.js"
@@ -45,9 +45,9 @@ export function wireErrorOf(thrown: unknown, listed: readonly ErrorClass[]): Wir
   const message = messageOf(thrown).slice(0, MAX_MESSAGE)
   const classes = listed.filter((errorClass) => thrown instanceof errorClass)
   const nearest = classes.find((errorClass) => errorClass.prototype === Object.getPrototypeOf(thrown)) ?? classes[0]
-  if (nearest !== undefined) return { name: nearest.name, message, fields: fieldsOf(thrown as object) }
+  if (nearest !== undefined) return { name: nameOfClass(nearest), message, fields: fieldsOf(thrown as object) }
   const name = thrown instanceof Error ? thrown.name : "Error"
-  const isTaken = name === REFUSED || listed.some((errorClass) => errorClass.name === name)
+  const isTaken = name === REFUSED || listed.some((errorClass) => nameOfClass(errorClass) === name)
   return { name: isTaken || typeof name !== "string" ? "Error" : name, message }
 }
 
@@ -56,7 +56,7 @@ export function errorFrom(
   { name, message, fields }: WireError,
   listed: readonly ErrorClass[],
 ): { error: Error; declared: boolean } {
-  const errorClass = listed.find((candidate) => candidate.name === name)
+  const errorClass = listed.find((candidate) => nameOfClass(candidate) === name)
   if (errorClass !== undefined) {
     const prototype = errorClass.prototype as Error
     const stored = {

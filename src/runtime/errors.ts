@@ -145,6 +145,7 @@ export const OWN_ERRORS = {
   RolledBack,
   Stuck,
 }
-for (const [value, { prototype }] of Object.entries(OWN_ERRORS)) {
-  Object.defineProperty(prototype, "name", { value, writable: true, configurable: true })
+for (const [value, own] of Object.entries(OWN_ERRORS)) {
+  Object.defineProperty(own, "name", { value })
+  Object.defineProperty(own.prototype, "name", { value, writable: true, configurable: true })
 }

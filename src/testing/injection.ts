@@ -1,3 +1,4 @@
+import { sampleOf } from "../runtime/declared.js"
 import { withoutStack } from "../runtime/failure.js"
 import type { Call, Settle } from "../runtime/host.js"
 import type { ErrorClass } from "../runtime/model.js"
@@ -9,21 +10,9 @@ const LOST_REPLY = withoutStack(() => Object.assign(new Error("injected lost rep
 
 const madeErrors = new WeakMap<ErrorClass, unknown>()
 
-/** Error classes take a message, an object of fields or arguments of their own, and some check them. */
-function construct(errorClass: ErrorClass): unknown {
-  for (const args of [[], [{}]]) {
-    try {
-      return Reflect.construct(errorClass, args)
-    } catch {
-      continue
-    }
-  }
-  return Object.assign(Object.create(errorClass.prototype as object), { _tag: errorClass.name })
-}
-
 export function errorOf({ how, error }: Fault, samples: readonly unknown[]): unknown {
   if (error === undefined) return how === "losesReply" ? LOST_REPLY : FAILURE
-  if (!madeErrors.has(error)) madeErrors.set(error, construct(error))
+  if (!madeErrors.has(error)) madeErrors.set(error, sampleOf(error))
   return samples.find((sample) => sample instanceof error) ?? madeErrors.get(error)
 }
 
