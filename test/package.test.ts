@@ -48,3 +48,9 @@ test.each(["typescript", "typescript-5"])("the order example, built by %s agains
   const output = run(app, process.execPath, `${compiler}/order/main.js`)
   expect(new Set(output.match(/(?<=outcome +)\w+/g))).toEqual(new Set(["committed", "rolledBack", "stuck"]))
 })
+
+test("the dashboard's page is in the tarball, and needs no bundler", () => {
+  const script = `const { documentResponse } = await import("./node_modules/txgen/dist/src/ui/document.js")
+    console.log(await documentResponse().text())`
+  expect(run(app, process.execPath, "--input-type=module", "--eval", script)).toContain("This run is stuck")
+})

@@ -1,4 +1,5 @@
 import { type Item, leavesOf } from "../diagram/scene.js"
+import type { Entry, Started } from "../engine/entries.js"
 import type { RunView } from "../engine/inspect.js"
 import { planIdOf } from "../plan/ids.js"
 import type { PlanNode } from "../plan/nodes.js"
@@ -20,36 +21,43 @@ function unmarkedWait(nodes: readonly PlanNode[], event: string | undefined, pro
   return all.length === 1 ? all[0] : undefined
 }
 
-export function progressOf(outline: readonly Item[], run: RunView, spans: readonly Span[]): Progress {
-  const steps = new Map(run.steps.map(({ id, status }): [string, State] => [id, status]))
+export function progressOf(
+  outline: readonly Item[],
+  run: RunView,
+  entries: readonly Entry[],
+  spans: readonly Span[],
+): Progress {
   const nodes = leavesOf(outline).flatMap((leaf) => (leaf.type === "call" ? leaf.step : (leaf.node ?? [])))
   const pauses = new Set(nodes.filter(({ kind }) => kind === "wait" || kind === "sleep").map(({ id }) => id))
-  const states = new Map<string, State>()
+  const isPause = (step: string): boolean => pauses.has(planIdOf(step))
   const isOver = run.outcome !== undefined || run.rollingBack === true
-  let turnedAt: string | undefined
+  // An outcome reports a pause that was cut short as a step that failed.
+  const states = new Map(run.steps.map(({ id, status }): [string, State] => [id, isPause(id) ? "stopped" : status]))
 
-  for (const { first, state } of spans) {
-    if (!("step" in first)) continue
-    const { step } = first
-    if (steps.has(step)) {
-      const known = steps.get(step)!
-      if (state === undefined) continue
-      states.set(step, state === "undoing" || (known === "running" && state === "timedOut") ? state : known)
-    } else if (first.type === "received") states.set(step, "done")
-    else if (first.type === "rollingBack") turnedAt = step
-    else if (!pauses.has(planIdOf(step))) continue
-    else if (first.type === "fired") states.set(step, first.on === "deadline" ? "timedOut" : "done")
-    else if (first.type === "timer") {
-      states.set(step, isOver || (first.on === "deadline" && run.waitingFor === undefined) ? "stopped" : "waiting")
+  const latest = new Map(
+    spans.flatMap(({ first, state }) => (state ? [[(first as Started).step, state] as const] : [])),
+  )
+  for (const [step, state] of latest) {
+    if (state === "undoing" || (state === "timedOut" && states.get(step) === "running")) states.set(step, state)
+  }
+  for (const entry of entries) {
+    if (entry.type === "received") states.set(entry.step, "done")
+    else if (entry.type === "fired" && isPause(entry.step)) {
+      states.set(entry.step, entry.on === "deadline" ? "timedOut" : "done")
+    } else if (entry.type === "timer" && isPause(entry.step)) {
+      states.set(
+        entry.step,
+        isOver || (entry.on === "deadline" && run.waitingFor === undefined) ? "stopped" : "waiting",
+      )
     }
   }
-  for (const [id, state] of steps) if (!states.has(id)) states.set(id, state)
 
-  const failedAt = run.failedAt ?? turnedAt
-  if (failedAt !== undefined && failedAt !== "input" && isOver && !states.has(failedAt)) {
-    states.set(failedAt, pauses.has(planIdOf(failedAt)) ? "stopped" : "failed")
-  }
-  if (run.status === "retrying" && failedAt !== undefined) states.set(failedAt, "retrying")
+  const failedAt = run.failedAt ?? entries.findLast((entry) => entry.type === "rollingBack")?.step
+  if (failedAt !== undefined && isOver && !states.has(failedAt))
+    states.set(failedAt, isPause(failedAt) ? "stopped" : "failed")
+  if (failedAt !== undefined && run.status === "retrying") states.set(failedAt, "retrying")
+  // A refused input is no part of the plan.
+  if (!nodes.some(({ id }) => id === "input")) states.delete("input")
 
   const progress = new Map<string, State[]>()
   const add = (id: string, state: State): unknown => progress.get(id)?.push(state) ?? progress.set(id, [state])

@@ -19,7 +19,6 @@ export interface Span {
 const SHOWN = new Set<Entry["type"]>([
   "begun",
   "timer",
-  "fired",
   "event",
   "received",
   "folded",
@@ -42,8 +41,6 @@ function stateOf(entry: Started | Settled): State {
 export function spansOf(entries: readonly Entry[]): Span[] {
   const spans: Span[] = []
   const open = new Map<string, Span>()
-  // The end of a pause between two attempts says no more than the next attempt does.
-  const called = new Set<string>()
   const add = (first: Entry): Span => spans[spans.push({ index: spans.length, first }) - 1]!
   function abandon(span: Span | undefined): void {
     if (span !== undefined && span.last === undefined) span.state = "inDoubt"
@@ -53,7 +50,6 @@ export function spansOf(entries: readonly Entry[]): Span[] {
     const limited =
       entry.type === "fired" && entry.on.endsWith(" limit") && open.get(idOf({ ...entry, on: entry.on.split(" ")[0]! }))
     if (entry.type === "started") {
-      called.add(entry.step)
       // The same key again: the process died in the call.
       abandon(open.get(idOf(entry)))
       open.set(idOf(entry), Object.assign(add(entry), { state: stateOf(entry) }))
@@ -64,8 +60,8 @@ export function spansOf(entries: readonly Entry[]): Span[] {
       const isOwn = span === undefined || span.last !== undefined
       Object.assign(isOwn ? add(entry) : span, { last: entry, state: stateOf(entry) })
     } else if (limited) Object.assign(limited, { last: entry, state: "timedOut" })
-    else if (entry.type === "fired" && called.has(entry.step)) continue
-    else if (SHOWN.has(entry.type)) add(entry)
+    // The end of a pause says no more than the line after it does.
+    else if (entry.type === "fired" ? entry.on === "deadline" : SHOWN.has(entry.type)) add(entry)
     if (entry.type === "ended") open.forEach(abandon)
   }
   return spans

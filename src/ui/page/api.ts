@@ -6,7 +6,7 @@ const REST_PER_WORK = 4
 const MAX_REST = 10_000
 const PATIENCE = 15_000
 
-/** A request came to nothing. `status` is 0 if the server did not answer. */
+/** A request came to nothing. `status` is 0 if the server cannot be reached. */
 export class Trouble extends Error {
   constructor(
     readonly status: number,
@@ -39,8 +39,10 @@ export async function ask<Answer>(
   params: Params,
   { body, key, signal }: Asking = {},
 ): Promise<Answer | undefined> {
-  const unanswered = (): never => {
-    throw new Trouble(0, "The server does not answer.")
+  const unanswered = ({ name }: Error): never => {
+    throw name === "TimeoutError"
+      ? new Trouble(504, `No answer came in ${PATIENCE / 1000} seconds.`)
+      : new Trouble(0, "No answer came. Is `txgen ui` still running?")
   }
   const response = await fetch(`api/${route}?${queryOf(params)}`, {
     method: body ? "POST" : "GET",
@@ -91,7 +93,8 @@ export function useLive<Data extends { readonly store: string; readonly stamp?: 
           seen = answer?.stamp ?? seen
           setState((last) => ({ data: answer ?? last.data, at: Date.now() }))
         }
-        const rest = Math.min(POLL + REST_PER_WORK * (performance.now() - began), MAX_REST)
+        const work = answer instanceof Trouble ? 0 : performance.now() - began
+        const rest = Math.min(POLL + REST_PER_WORK * work, MAX_REST)
         const isAsleep = document.hidden || (answer instanceof Trouble && answer.status === 401)
         await (isAsleep ? woken : Promise.race([woken, new Promise((resolve) => setTimeout(resolve, rest))]))
       }

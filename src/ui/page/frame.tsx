@@ -32,6 +32,12 @@ function SignIn({ onToken }: { readonly onToken: () => void }): VNode {
   )
 }
 
+const OUTAGES: Readonly<Record<number, string>> = {
+  0: "The dashboard's server is out of reach.",
+  503: "The store is out of reach.",
+  504: "The server or the store is out of reach.",
+}
+
 function Notice({
   trouble: { status, message },
   at,
@@ -39,17 +45,12 @@ function Notice({
   readonly trouble: Trouble
   readonly at: number | undefined
 }): VNode {
-  const title =
-    status === 0
-      ? "The dashboard's server is out of reach."
-      : status === 503
-        ? "The store is out of reach."
-        : "This cannot be shown."
+  const title = OUTAGES[status] ?? "This cannot be shown."
   return (
     <div class="notice" role="alert">
       <Icon name="alert" />
       <p>
-        <strong>{title}</strong> <span>{status === 0 ? "Is txgen ui still running?" : visible(message)}</span>{" "}
+        <strong>{title}</strong> <span>{visible(message).replace(/[^.?]$/, "$&.")}</span>{" "}
         {at !== undefined && `What you see is from ${clockOf(at)}. `}
         {(status === 0 || status >= 500) && "Trying again…"}
       </p>

@@ -10,7 +10,7 @@ import { clockOf, dayOf, lengthOf, numeral, visible } from "./words.js"
 const LABELS: Readonly<Record<string, string>> = {
   begun: "Started",
   timer: "Timer set",
-  fired: "Timer rang",
+  fired: "Time ran out",
   event: "Event came",
   received: "Event taken",
   folded: "Folded",
