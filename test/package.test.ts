@@ -1,8 +1,10 @@
+import { spawn } from "node:child_process"
+import { once } from "node:events"
 import * as fs from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { afterAll, beforeAll, expect, test } from "vitest"
-import { install, manifest, pack, root, run } from "./support/package.js"
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest"
+import { install, link, manifest, pack, root, run } from "./support/package.js"
 
 let folder: string
 let app: string
@@ -25,7 +27,7 @@ beforeAll(() => {
 afterAll(() => fs.rmSync(folder, { recursive: true, force: true }))
 
 test("the tarball holds a fresh build, the licence and the README, and nothing else", () => {
-  expect(packed.filter((file) => !/^dist\/(src|codegen|bin)\//.test(file)).toSorted()).toEqual([
+  expect(packed.filter((file) => !/^dist\/(src|codegen|bin|chunks)\//.test(file)).toSorted()).toEqual([
     "LICENSE",
     "README.md",
     "package.json",
@@ -49,8 +51,18 @@ test.each(["typescript", "typescript-5"])("the order example, built by %s agains
   expect(new Set(output.match(/(?<=outcome +)\w+/g))).toEqual(new Set(["committed", "rolledBack", "stuck"]))
 })
 
-test("the dashboard's page is in the tarball, and needs no bundler", () => {
-  const script = `const { documentResponse } = await import("./node_modules/txgen/dist/src/ui/document.js")
-    console.log(await documentResponse().text())`
-  expect(run(app, process.execPath, "--input-type=module", "--eval", script)).toContain("This run is stuck")
+test("the dashboard's page is in the tarball, and needs no bundler", async () => {
+  link("node_modules/libsql", app)
+  const script = `await (await (await import("txgen/sqlite")).sqlite("runs.db").open({ create: true })).close()`
+  run(app, process.execPath, "--input-type=module", "--eval", script)
+  const args = [join("node_modules/txgen", manifest.bin.txgen), "ui", "--store", "runs.db", "--port", "0"]
+  const child = spawn(process.execPath, args, { cwd: app, stdio: ["ignore", "pipe", "inherit"] })
+  onTestFinished(() => void child.kill("SIGKILL"))
+  const [url] = /http:\S+/.exec(String(await once(child.stdout, "data")))!
+  expect(await (await fetch(url)).text()).toContain("This run is stuck")
+})
+
+test("all entry points share one copy of each class", () => {
+  const script = `console.log((await import("txgen")).Closed === (await import("txgen/engine")).Closed)`
+  expect(run(app, process.execPath, "--input-type=module", "--eval", script).trim()).toBe("true")
 })
