@@ -15,16 +15,28 @@ export const action: DefineAction = actions.action as unknown as DefineAction
 /** Names a predicate on the context. If it throws, the run rolls back. */
 export const spec: DefineSpec = specs.spec as unknown as DefineSpec
 
-/** Holds when the given spec does not. */
+/**
+ * Holds when the given spec does not. If it throws, the run rolls back. Throws `InvalidFlow` for what is no spec or
+ * function.
+ */
 export const not: Not = specs.not as unknown as Not
 
-/** Holds when every spec does. It asks left to right, and stops at the first that does not hold. */
+/**
+ * Holds when every spec does. It asks left to right, and stops at the first that does not hold. If one throws, the run
+ * rolls back. Throws `InvalidFlow` for what is no spec or function.
+ */
 export const allOf: AllOf = specs.allOf as unknown as AllOf
 
-/** Holds when some spec does. It asks left to right, and stops at the first that holds. */
+/**
+ * Holds when some spec does. It asks left to right, and stops at the first that holds. If one throws, the run rolls
+ * back. Throws `InvalidFlow` for what is no spec or function.
+ */
 export const anyOf: AnyOf = specs.anyOf as unknown as AnyOf
 
-/** Holds when a key is neither `undefined` nor `null`, and narrows it in the branch. */
+/**
+ * Holds when a key is neither `undefined` nor `null`, and narrows it in the branch. Throws `InvalidFlow` for a key that
+ * is no name.
+ */
 export const has: Has = specs.has as unknown as Has
 
 /** Defines a message that a run can wait for. A payload that fails its schema is refused, and the run unaffected. */

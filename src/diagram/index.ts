@@ -8,8 +8,10 @@ import { tableOf, tableOfStory } from "./table.js"
 
 export { DiagramError }
 
+/** What `toMermaid` can draw. */
 export type DiagramFormat = "flowchart" | "sequence" | "table"
 
+/** What to draw. A wrong option makes `toMermaid` throw `DiagramError`. */
 export interface DiagramOptions {
   /** `flowchart` (the default) and `sequence` give Mermaid source, and `table` gives Markdown. */
   readonly format?: DiagramFormat | undefined

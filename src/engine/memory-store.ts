@@ -189,7 +189,10 @@ class Memory implements StoreConnection {
   async close(): Promise<void> {}
 }
 
-/** A store that lasts as long as this value, for tests. Engines that are given the same value share their runs. */
+/**
+ * A store that lasts as long as this value, for tests. Engines that are given the same value share their runs. If the
+ * process dies, they are lost, and not rolled back.
+ */
 export function memoryStore(): Store {
   const memory = new Memory()
   return { lanes: 1, open: async () => memory }

@@ -7,6 +7,7 @@ export class StoreRefused extends Error {
   override readonly name = "StoreRefused"
 }
 
+/** A random `id` for a store that is being set up. */
 export const newStoreId = (): string => crypto.randomUUID().replaceAll("-", "").slice(-16)
 
 /** `retrying` is a run that is past its pivot, with a step that keeps failing. */
@@ -35,6 +36,7 @@ export interface RunState {
   readonly updatedAt: number
 }
 
+/** What a store knows of a run without reading its log. */
 export interface RunRecord extends RunOrigin, RunState {
   readonly id: string
   /** The engine that works on it. */
@@ -47,6 +49,7 @@ export interface Mail {
   readonly text: string
 }
 
+/** A run with its log. */
 export interface StoredRun extends RunRecord {
   /** The number for the next page. */
   readonly nextPage: number
@@ -73,6 +76,7 @@ export interface Write {
   readonly wakeAt?: number | undefined
 }
 
+/** An engine or a worker that holds a lease, and the flows that it can run. */
 export interface EngineRecord {
   readonly id: string
   readonly flows: readonly FlowRef[]
@@ -110,6 +114,7 @@ export interface CommandRecord {
   readonly text: string
 }
 
+/** A change that a worker makes to the record of a key. */
 export interface RecordChange {
   readonly key: string
   /** Missing to leave it as it is. */

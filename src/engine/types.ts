@@ -71,7 +71,7 @@ export interface Engine {
   run<In, Out>(flow: Flow<In, Out, unknown, unknown>, ...given: Given<NoInfer<In>>): Promise<Out>
   /** Starts a run, and tells how it ended. Rejects only as `start` does, or with `Closed`. */
   safeRun<In, Out, E>(flow: Flow<In, Out, E, unknown>, ...given: Given<NoInfer<In>>): Promise<Outcome<Out, E>>
-  /** A run of any process, or `undefined` if the store has none with this id. */
+  /** A run of any process, or `undefined` if the store has none with this id. Rejects with `Closed` after `close`. */
   get(id: string): Promise<DurableRun | undefined>
   /** Sends an event that has no payload. Rejects with `UnknownRun` or `RunEnded`. */
   send(id: string, event: FlowEvent<unknown, undefined>): Promise<void>
@@ -93,9 +93,15 @@ export interface Engine {
   resolve(id: string, stepId: string, resolution: Resolution): Promise<DurableRun>
   /** Runs, newest first. Rejects with `InvalidInput` for a wrong option. */
   list(options?: ListOptions): Promise<RunSummary[]>
-  /** Deletes the runs that committed or rolled back before a time, and gives how many. Their ids can be used anew. */
+  /**
+   * Deletes the runs that committed or rolled back before a time, and gives how many. Their ids can be used anew.
+   * Rejects with `InvalidInput` if `before` is no time.
+   */
   prune(options: { readonly before: Date | number }): Promise<number>
-  /** Lets the calls in flight finish, hands the runs back and closes the store. It rolls nothing back. */
+  /**
+   * Lets the calls in flight finish, hands the runs back and closes the store. It rolls nothing back. Outcomes that are
+   * still awaited reject with `Closed`.
+   */
   close(): Promise<void>
 }
 

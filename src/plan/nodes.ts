@@ -23,6 +23,7 @@ export type SpecPlan =
 /** The entries of a matcher: names of error classes, `_tag` strings, and `"(predicate)"` for a function. */
 export type MatcherPlan = readonly string[]
 
+/** What a plan says of one step: its action, and how the flow uses it. */
 export interface StepFacts {
   readonly kind: "step"
   readonly name: string

@@ -15,7 +15,10 @@ export type * from "./types.js"
 export const command: DefineCommand = ((service: unknown, name: unknown, options: unknown) =>
   new CommandValue(service, name, options)) as unknown as DefineCommand
 
-/** An action that sends a command and waits for its reply. If it is done or in doubt, a rollback sends its undo. */
+/**
+ * An action that sends a command and waits for its reply. If it is done or in doubt, a rollback sends its undo. A wrong
+ * option throws `InvalidFlow`.
+ */
 export const remote: DefineRemote = actions.remote as unknown as DefineRemote
 
 /**
@@ -24,5 +27,8 @@ export const remote: DefineRemote = actions.remote as unknown as DefineRemote
  */
 export const createWorker: CreateWorker = workers.createWorker
 
-/** Handlers as the `Remote` service, with no broker and no store, for `checkFlow` and `flow.run`. It keeps every record. */
+/**
+ * Handlers as the `Remote` service, with no broker and no store, for `checkFlow` and `flow.run`. It keeps every record.
+ * Throws `InvalidFlow` for a wrong handler or option.
+ */
 export const inProcess: InProcess = local.inProcess

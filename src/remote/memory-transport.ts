@@ -65,7 +65,10 @@ class Channel {
   }
 }
 
-/** A transport that lasts as long as this value. Give the same one to an engine and its workers. */
+/**
+ * A transport that lasts as long as this value. Give the same one to an engine and its workers. If the process dies,
+ * its messages are lost.
+ */
 export function memoryTransport(): MemoryTransport {
   const setAside: { body: string; reason: string }[] = []
   const channels = new Map<string, Channel>()

@@ -154,7 +154,10 @@ export interface WorkerOptions<R = never> {
 
 /** Carries out the commands of one or more services. While its store or broker is away, it waits. */
 export interface Worker {
-  /** Deletes the records that last changed before a time, and gives how many. Their commands can then run again. */
+  /**
+   * Deletes the records that last changed before a time, and gives how many. Their commands can then run again. Rejects
+   * with `InvalidInput` if `before` is no time.
+   */
   prune(options: { readonly before: Date | number }): Promise<number>
   /** Takes no more messages, lets those in hand finish, and closes the store and the transport. */
   close(): Promise<void>

@@ -28,6 +28,11 @@ import { Telemetry } from "./telemetry/telemetry.js"
 import { ignore, tellSafely } from "./values.js"
 import { walk } from "./walk.js"
 
+/** A browser has no `randomUUID` on a page that is served over plain HTTP. */
+const randomId = (): string =>
+  crypto.randomUUID?.() ??
+  Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(16).padStart(8, "0")).join("")
+
 /** A compiled flow. It holds no state of any run. */
 export interface Program {
   readonly entry: Entry
@@ -94,12 +99,12 @@ export class Run {
   }
 
   get id(): string {
-    return (this.#id ??= crypto.randomUUID())
+    return (this.#id ??= randomId())
   }
 
   /** The random part of every key of this run. The id cannot serve: a caller may use it twice. */
   get nonce(): string {
-    return (this.#nonce ??= this.host.recorder?.nonce ?? crypto.randomUUID())
+    return (this.#nonce ??= this.host.recorder?.nonce ?? randomId())
   }
 
   get mailbox(): Mailbox {

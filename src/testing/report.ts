@@ -24,6 +24,7 @@ export class CheckFailed extends Error {
   }
 }
 
+/** The smallest case in which a check failed, and what it takes to repeat it. */
 export interface Counterexample {
   readonly input: unknown
   /** In words. */

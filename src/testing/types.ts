@@ -22,10 +22,12 @@ export interface TrialFacts<In, Out, E, Snapshot> {
   readonly after: Snapshot
 }
 
+/** Pairs of an event that the flow waits for and the payloads to try for it. */
 export type EventPayloads<Sent extends readonly unknown[]> = {
   readonly [K in keyof Sent]: readonly [event: FlowEvent<unknown, Sent[K]>, payload: Arbitrary<NoInfer<Sent[K]>>]
 }
 
+/** What to run a flow with, and what must hold afterwards. Where it does not, the check fails with `CheckFailed`. */
 export interface CheckOptions<In, Out, E, Snapshot, Sent extends readonly unknown[] = readonly never[]> {
   /** May be left out if the flow's `input` is an Effect Schema, or a schema that has a JSON Schema. */
   readonly input?: Arbitrary<In>

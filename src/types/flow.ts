@@ -29,7 +29,10 @@ export interface RunHandle<out Context = unknown, out E = unknown> {
   readonly id: string
   /** How the run ends. Never rejects. */
   readonly outcome: Promise<Outcome<Context, E>>
-  /** The outcome or, if the run reaches a `wait` first, what it waits for, with the keys that it has so far. */
+  /**
+   * The outcome or, if the run reaches a `wait` first, what it waits for, with the keys that it has so far. In memory
+   * it never rejects; for a durable run it rejects with `Closed` if the engine closes first.
+   */
   untilPaused(): Promise<Outcome<Context, E> | Waiting<Partial<Context>>>
   /** Sends an event that has no payload. Rejects if the run has ended. */
   send(event: FlowEvent<unknown, undefined>): Promise<void>
@@ -113,9 +116,12 @@ export interface Flow<
     options?: RunOptions,
   ): RunHandle<Out, E>
 
-  /** A run of a flow that needs no input, as an Effect. Interruption rolls it back. */
+  /** A run with no input, as an Effect that fails with `RolledBack` or `Stuck`. Interruption rolls it back. */
   effect<Self>(this: WithoutInput<Self, ClassesIn<Self>>): Effect<Out, RolledBack<E> | Stuck, R>
-  /** A run as an Effect, whose environment meets the Effect keys in `R`. Interruption rolls it back. */
+  /**
+   * A run as an Effect, whose environment meets the Effect keys in `R`. Interruption rolls it back. It fails with
+   * `RolledBack` or `Stuck`.
+   */
   effect<S, I>(
     this: ClassesProvided<S> & Taking<I>,
     input: In | NoInput<I>,

@@ -23,6 +23,7 @@ export type Address = ServiceRef &
     | { readonly channel: "events"; /** As a name, but up to 120 long. */ readonly reader: string }
   )
 
+/** A message for a transport to send. */
 export interface Outgoing {
   /** JSON. */
   readonly body: string
@@ -32,6 +33,7 @@ export interface Outgoing {
   readonly replyTo?: Address | undefined
 }
 
+/** A message as the broker delivered it. Nothing in it has been checked yet. */
 export interface Incoming {
   readonly body: Uint8Array
   /** The broker's own fields for a message's type and correlation id. They name a transaction to start, and its run. */
@@ -47,6 +49,7 @@ export interface Incoming {
  */
 export type Receive = (message: Incoming) => Promise<{ readonly setAside: string } | undefined>
 
+/** The reading of one address, which goes on until it is closed. */
 export interface Subscription {
   /** Takes no more messages, waits for those in hand, and acknowledges them. */
   close(): Promise<void>

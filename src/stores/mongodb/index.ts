@@ -16,7 +16,9 @@ const EXAMPLE = "mongodb://user:password@host:27017/database"
 
 /**
  * A store in the `txgen_` collections of a MongoDB database, on a standalone server or a replica set. A URL that names
- * no database means `txgen`. A `Db` of yours is left open when the engine closes. Needs the package `mongodb`.
+ * no database means `txgen`. A `Db` of yours is left open when the engine closes. Needs the package `mongodb`. Opening
+ * it rejects with `StoreRefused` if that is missing, the address is malformed or the store has a newer format, and
+ * rejects too if the server cannot be reached. A later outage pauses runs, and fails none.
  */
 export function mongodb(urlOrDb: string | MongoDatabase): Store {
   return { lanes: 2, open: ({ create }) => open(urlOrDb, create) }

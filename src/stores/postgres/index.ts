@@ -12,6 +12,7 @@ export interface PostgresPool {
   connect(): Promise<unknown>
 }
 
+/** Checked when the store is opened, which rejects with `StoreRefused` for a name that PostgreSQL would not keep. */
 export interface PostgresOptions {
   /** Where the tables are. The default is the URL's `?schema=`, or else `txgen`. */
   readonly schema?: string | undefined
@@ -23,7 +24,8 @@ const INSUFFICIENT_PRIVILEGE = "42501"
 
 /**
  * A store in one schema of a PostgreSQL database. A pool of yours is left open when the engine closes. Needs the
- * package `pg`.
+ * package `pg`. Opening it rejects with `StoreRefused` if that is missing, the address is malformed or the store has a
+ * newer format, and rejects too if the server cannot be reached. A later outage pauses runs, and fails none.
  */
 export function postgres(urlOrPool: string | PostgresPool, options: PostgresOptions = {}): Store {
   return { lanes: 2, open: ({ create }) => open(urlOrPool, options, create) }

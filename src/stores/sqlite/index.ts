@@ -12,7 +12,8 @@ const OPEN_MILLIS = 30_000
 
 /**
  * A store in the SQLite file at `path`, which is made if it is missing. Processes on one machine can share it. Needs
- * the package `libsql`.
+ * the package `libsql`. Throws `StoreRefused` for what is no path of a file. Opening it rejects with the same if the
+ * package is missing or the store has a newer format.
  */
 export function sqlite(path: string): Store {
   // Errors name the path, so a mistyped URL with a password must not get that far.

@@ -6,6 +6,7 @@ import { Consumer } from "./consumer.js"
 import { CODES, type KafkaError, type KafkaMessage, loadKafka } from "./driver.js"
 import { Producer } from "./producer.js"
 
+/** Checked when the transport is opened, which rejects with `TransportRefused` for a malformed broker. */
 export interface KafkaOptions {
   /** Each as `host:port`. */
   readonly brokers: readonly string[]
@@ -13,7 +14,10 @@ export interface KafkaOptions {
   readonly config?: Readonly<Record<string, string | number | boolean>> | undefined
 }
 
-/** A transport on a Kafka cluster. Needs the package `@confluentinc/kafka-javascript`. */
+/**
+ * A transport on a Kafka cluster. Needs the package `@confluentinc/kafka-javascript`. Opening it rejects with
+ * `TransportRefused` if that is missing or the address is malformed, and rejects too if the broker cannot be reached.
+ */
 export function kafka(options: KafkaOptions): Transport {
   return { open: ({ warn }) => open(options, warn) }
 }

@@ -9,7 +9,10 @@ import { Publisher } from "./publisher.js"
 const HEARTBEAT_SECONDS = 10
 const MAX_ID_BYTES = 255
 
-/** A transport on the RabbitMQ at an `amqp://` or `amqps://` URL. Needs the package `amqplib`. */
+/**
+ * A transport on the RabbitMQ at an `amqp://` or `amqps://` URL. Needs the package `amqplib`. Opening it rejects with
+ * `TransportRefused` if that is missing or the address is malformed, and rejects too if the broker cannot be reached.
+ */
 export function rabbitmq(url: string): Transport {
   return { open: ({ warn }) => open(url, warn) }
 }
