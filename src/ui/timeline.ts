@@ -70,6 +70,8 @@ export function spansOf(entries: readonly Entry[]): Span[] {
 function lineOf({ index, first, last, state }: Span): Line {
   const { type, step, phase, event, payload, detail } = momentsOf([first])[0]!
   const line = { index, at: first.at, type, step, event }
+  if (first.type === "timer") return { ...line, type: first.on, due: first.due }
+  if (first.type === "fired") return line
   if (state === undefined) return { ...line, detail: detail && shortened(detail), value: excerptOf(payload) }
   const settled = last?.type === "failed" || last?.type === "done" ? last : undefined
   const stored = settled?.type === "done" && settled.unfit !== undefined ? undefined : settled?.value

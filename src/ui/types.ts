@@ -44,6 +44,8 @@ export interface Line extends Pick<Moment, "type" | "step" | "phase" | "attempt"
   readonly index: number
   readonly at: number
   readonly end?: number | undefined
+  /** When a `pause` or a `deadline` is over. */
+  readonly due?: number | undefined
   /** Only an attempt has one. */
   readonly state?: State | undefined
   /** The output, error or payload. */

@@ -44,6 +44,8 @@ export function mail(server: Server, runs: readonly string[]): Promise<(Mail & {
 }
 
 export async function list(server: Server, query: RunQuery): Promise<RunRecord[]> {
+  // PostgreSQL may walk every run to find none of an empty array.
+  if (query.ids?.length === 0) return []
   return (await server.script<RunRow>(BY_INDEX + listSql(server, query))).map(recordOf)
 }
 

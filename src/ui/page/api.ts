@@ -42,7 +42,7 @@ export async function ask<Answer>(
   const unanswered = ({ name }: Error): never => {
     throw name === "TimeoutError"
       ? new Trouble(504, `No answer came in ${PATIENCE / 1000} seconds.`)
-      : new Trouble(0, "No answer came. Is `txgen ui` still running?")
+      : new Trouble(0, "Is txgen ui still running?")
   }
   const response = await fetch(`api/${route}?${queryOf(params)}`, {
     method: body ? "POST" : "GET",

@@ -5,11 +5,12 @@ import type { Detail, Line } from "../types.js"
 import { Icon, type Look, LOOKS } from "./badge.js"
 import { linkTo, type Place } from "./place.js"
 import { Value } from "./value.js"
-import { clockOf, dayOf, lengthOf, numeral, visible } from "./words.js"
+import { clockOf, dayOf, lengthOf, momentOf, numeral, visible } from "./words.js"
 
 const LABELS: Readonly<Record<string, string>> = {
   begun: "Started",
-  timer: "Timer set",
+  pause: "Pause",
+  deadline: "Time limit",
   fired: "Time ran out",
   event: "Event came",
   received: "Event taken",
@@ -37,7 +38,7 @@ interface Scale {
 
 function LineView({ line, scale }: { readonly line: Line; readonly scale: Scale }): VNode {
   const [isOpen, setOpen] = useState(false)
-  const { type, at, step, phase, attempt = 1, event, detail, state, value } = line
+  const { type, at, due, step, phase, attempt = 1, event, detail, state, value } = line
   const { label, tone, icon } = lookOf(line)
   const share = (millis: number): string => `${(100 * millis) / scale.length}%`
   const cells = (
@@ -52,6 +53,7 @@ function LineView({ line, scale }: { readonly line: Line; readonly scale: Scale 
         {type === "rollingBack" && <span class="quiet">from </span>}
         {visible(step ?? event ?? "")}
         {attempt > 1 && <span class="quiet"> attempt&nbsp;{attempt}</span>}
+        {due !== undefined && <span class="quiet"> until {momentOf(due, at)}</span>}
         {detail && type !== "ended" && <small>{visible(detail.replace(/\r?\n/g, " "))}</small>}
       </span>
       <span class="track" aria-hidden="true">

@@ -41,6 +41,12 @@ export const clockOf = (millis: number): string => clock.format(millis)
 
 export const dayOf = (millis: number): string => calendar.format(millis)
 
+/** Names the day only if it is not that of `now`. A pause can outlast what a `Date` holds. */
+export function momentOf(millis: number, now: number): string {
+  if (Number.isNaN(new Date(millis).getTime())) return "never"
+  return dayOf(millis) === dayOf(now) ? clockOf(millis) : `${dayOf(millis)}, ${clockOf(millis)}`
+}
+
 /** What a run is doing, or why it ended. */
 export function noteOf({ waitingFor, queued, rollingBack, failedAt, attempt, error, orphaned }: RunRow): string {
   const parts = [
