@@ -1,11 +1,7 @@
-import type { ConnectionOptions } from "node:tls"
-import * as NodeSocket from "@effect/platform-node-shared/NodeSocket"
-import * as NodeSocketServer from "@effect/platform-node-shared/NodeSocketServer"
 import * as PgClient from "@effect/sql-pg/PgClient"
 import * as MessageStorage from "effect/cluster/MessageStorage"
 import * as RunnerAddress from "effect/cluster/RunnerAddress"
 import * as RunnerHealth from "effect/cluster/RunnerHealth"
-import { RpcClientProtocol } from "effect/cluster/Runners"
 import type { Sharding } from "effect/cluster/Sharding"
 import * as ShardingConfig from "effect/cluster/ShardingConfig"
 import * as SocketRunner from "effect/cluster/SocketRunner"
@@ -14,18 +10,16 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Redacted from "effect/Redacted"
-import * as RpcClient from "effect/rpc/RpcClient"
-import { layerSchemaBinary, RpcSerialization } from "effect/rpc/RpcSerialization"
-import { Socket } from "effect/socket/Socket"
+import { layerSchemaBinary } from "effect/rpc/RpcSerialization"
 import { SocketServer } from "effect/socket/SocketServer"
 import type { PostgresAddress } from "../engine/store.js"
 import type { Runner } from "./settings.js"
+import { incoming, outgoing } from "./sockets.js"
 
 /** Part of the store's format, since each run has its shard on record. */
 export const SHARDS = 300
 
 const LOOK_EVERY = 250
-const CONNECT_WITHIN = 1_000
 
 function sqlOf({
   host,
@@ -42,7 +36,7 @@ function sqlOf({
     database,
     username: user,
     password: Effect.promise(async () => Redacted.make((await password()) ?? "")),
-    ssl: ssl as boolean | ConnectionOptions,
+    ssl,
     applicationName: "txgen cluster",
     maxConnections: 3,
     prepare: false,
@@ -51,31 +45,16 @@ function sqlOf({
   })
 }
 
-/** Effect's own leaves Nagle's algorithm on, which holds a request back while an earlier one has no answer. */
-const sockets: Layer.Layer<RpcClientProtocol, never, RpcSerialization> = Layer.effect(
-  RpcClientProtocol,
-  Effect.map(RpcSerialization, (serialization) => ({
-    codecFor: serialization.codecFor,
-    make: ({ host, port }) =>
-      RpcClient.makeProtocolSocket().pipe(
-        Effect.provideServiceEffect(
-          Socket,
-          NodeSocket.makeNet({ host, port, noDelay: true, openTimeout: CONNECT_WITHIN }),
-        ),
-        Effect.provideService(RpcSerialization, serialization),
-      ),
-  })),
-)
-
 /** Joins the cluster, as a client if there is no `runner`. A runner that is silent for `expiry` loses its shards. */
 export function shardingOf(
   database: PostgresAddress,
   runner: Runner | undefined,
   expiry: number,
+  hangUp: AbortSignal,
 ): Layer.Layer<Sharding, unknown> {
   const partsAt = (address: Option.Option<RunnerAddress.RunnerAddress>) =>
     Layer.mergeAll(
-      sockets,
+      outgoing(hangUp),
       // The engine's store is what lasts, and a missed heartbeat is the only sign of death that it needs.
       MessageStorage.layerNoop,
       RunnerHealth.layerNoop,
@@ -103,8 +82,5 @@ export function shardingOf(
   const parts = Effect.map(SocketServer, ({ address }) =>
     partsAt(Option.some(RunnerAddress.make(runner.host, (address as { readonly port: number }).port))),
   )
-  return SocketRunner.layer.pipe(
-    Layer.provide(Layer.unwrap(parts)),
-    Layer.provide(NodeSocketServer.layer({ host: runner.listen, port: runner.port, noDelay: true })),
-  )
+  return SocketRunner.layer.pipe(Layer.provide(Layer.unwrap(parts)), Layer.provide(incoming(runner, hangUp)))
 }

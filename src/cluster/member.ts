@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events"
 import { clearTimeout, setTimeout } from "node:timers"
 import * as Cause from "effect/Cause"
 import * as Entity from "effect/cluster/Entity"
@@ -21,6 +22,8 @@ import { shardingOf, SHARDS } from "./layers.js"
 import type { Runner } from "./settings.js"
 
 const GROUP = "default"
+/** For how long a closing member waits for its peers to read what it has written. */
+const GOODBYE = 1_000
 const BETWEEN_WARNINGS = 30_000
 
 /** One entity stands for each shard, since one for each run would cost more than most runs. */
@@ -62,8 +65,18 @@ export async function join(site: Site, database: PostgresAddress, runner: Runner
     { Ask: ({ payload }) => Effect.promise(async () => (payload.store === store ? site.answer(payload.request) : "")) },
     { concurrency: "unbounded", disableFatalDefects: true },
   )
+  const hangUp = new AbortController()
+  setMaxListeners(0, hangUp.signal)
+  let isClosing = false
+  // The last runner to leave would warn that none is left.
+  const warn: Warn = (...warning) => {
+    if (!isClosing) site.warn(...warning)
+  }
   const runtime = ManagedRuntime.make(
-    handlers.pipe(Layer.provideMerge(shardingOf(database, runner, site.expiry)), Layer.provideMerge(quiet(site.warn))),
+    handlers.pipe(
+      Layer.provideMerge(shardingOf(database, runner, site.expiry, hangUp.signal)),
+      Layer.provideMerge(quiet(warn)),
+    ),
   )
   const joined = await runtime.runPromiseExit(Effect.all([Sharding, Shard.client]))
   if (Exit.isFailure(joined)) {
@@ -91,6 +104,10 @@ export async function join(site: Site, database: PostgresAddress, runner: Runner
           resolve(Exit.isSuccess(exit) ? exit.value : undefined)
         })
       }),
-    close: () => runtime.dispose(),
+    close() {
+      isClosing = true
+      setTimeout(() => hangUp.abort(), GOODBYE).unref()
+      return runtime.dispose()
+    },
   }
 }

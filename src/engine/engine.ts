@@ -203,19 +203,14 @@ export class EngineValue {
     const listens = onEvent !== undefined && !this.#listeners.has(id)
     if (listens) this.#listeners.set(id, onEvent)
     try {
-      let application: Application = { id, flow: registered, input: text, traceparent }
-      let birth: Birth = "lost"
+      const application: Application = { id, flow: registered, input: text, traceparent }
+      let birth: Exclude<Birth, "lost">
       // A run that is cancelled already ends here, before any step.
       if (this.#router !== undefined && this.#closing === undefined && !signal?.aborted) {
-        const routed = await this.#router.start(application)
-        application = { ...application, shard: routed.shard }
-        birth = routed.birth ?? birth
-        if (birth === "stored") kept.sent = { flow: registered, shard: routed.shard }
-      }
-      while (birth === "lost") {
-        if (this.#joining !== undefined) await this.#joining
-        birth = await this.#create(application, kept, signal)
-      }
+        const routed = await this.#router.start(application, (placed) => this.#storeHere(placed, kept, signal))
+        if (routed.sentTo !== undefined) kept.sent = { flow: registered, shard: routed.sentTo }
+        birth = routed.birth
+      } else birth = await this.#storeHere(application, kept, signal)
       if (birth !== "stored") checkRepeat(id, registered, text, { flow: birth.flow, first: linesOf(birth.pages)[0]! })
     } catch (error) {
       if (listens) this.#listeners.delete(id)
@@ -224,6 +219,18 @@ export class EngineValue {
     const handle = this.#handle(id, kept)
     if (listens || signal !== undefined) this.#accompany(handle, listens, signal)
     return handle
+  }
+
+  async #storeHere(
+    application: Application,
+    kept: Kept,
+    signal: AbortSignal | undefined,
+  ): Promise<Exclude<Birth, "lost">> {
+    for (;;) {
+      if (this.#joining !== undefined) await this.#joining
+      const birth = await this.#create(application, kept, signal)
+      if (birth !== "lost") return birth
+    }
   }
 
   #create(application: Application, kept: Kept, signal: AbortSignal | undefined): Promise<Birth> {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { InvalidInput } from "../runtime/errors.js"
-import { isValues, NO_VALUES, type Values } from "../runtime/model.js"
+import { isValues, NO_VALUES } from "../runtime/model.js"
 import { ignore } from "../runtime/values.js"
 import { decode } from "./codec.js"
 import type { Desk } from "./desk.js"
@@ -10,6 +10,7 @@ import { outcomeOf } from "./outcomes.js"
 import type { Placed, Placement } from "./placement.js"
 import type { Registered, Registry } from "./registry.js"
 import type { Application, Birth } from "./resident.js"
+import { Turns } from "./turns.js"
 import type { Watchers } from "./watchers.js"
 
 /** After this a start goes through the store, where the run's engine finds it. */
@@ -39,17 +40,23 @@ export interface Station {
   untilGone(run: string): Promise<string | undefined>
 }
 
-/** The first of a run's `exclusive` keys. A run whose keys cannot be told will fail, wherever it lives. */
-async function firstKeyOf({ program }: Registered, text: string): Promise<string | undefined> {
+/** How a start went, and its shard if another runner took it. */
+interface Routed {
+  readonly birth: Exclude<Birth, "lost">
+  readonly sentTo?: number
+}
+
+/** A run's `exclusive` keys, sorted. A run whose keys cannot be told will fail, wherever it lives. */
+async function keysOf({ program }: Registered, text: string): Promise<readonly string[]> {
   const { input: parse, exclusive } = program.entry.settings
-  if (exclusive === undefined) return undefined
+  if (exclusive === undefined) return []
   try {
     const given = decode(text) ?? NO_VALUES
     const parsed = parse === undefined ? { value: given } : await parse(given, "")
-    if (parsed instanceof InvalidInput || !isValues(parsed.value)) return undefined
-    return exclusive(parsed.value as Values).toSorted()[0]
+    if (parsed instanceof InvalidInput || !isValues(parsed.value)) return []
+    return exclusive(parsed.value).toSorted()
   } catch {
-    return undefined
+    return []
   }
 }
 
@@ -60,6 +67,8 @@ async function firstKeyOf({ program }: Registered, text: string): Promise<string
 export class Router {
   #placed: Placed | undefined = undefined
   readonly #followed = new Set<string>()
+  /** By key, the starts that are not in its queue yet. */
+  readonly #arrivals = new Turns()
   #starting = 0
   #failingSince: number | undefined = undefined
   #isClosed = false
@@ -92,26 +101,37 @@ export class Router {
     return this.#isClosed ? Promise.resolve(undefined) : this.#placed!.ask(shard, JSON.stringify(request), millis)
   }
 
-  /** Gives the run's shard and, unless this process has to store the run itself, how the start went. */
-  async start(application: Application): Promise<{ readonly shard: number; readonly birth?: Birth }> {
+  /** `storeHere` is called if the run lives in this process, or no runner takes it. */
+  async start(
+    application: Application,
+    storeHere: (application: Application) => Promise<Routed["birth"]>,
+  ): Promise<Routed> {
+    const keys = await keysOf(application.flow, application.input)
+    const shard = this.#placed!.shardOf(keys[0] ?? application.id)
+    // Starts that are on their way together could overtake each other, by a retry or when a shard moves (rule 16).
+    const routed = Promise.all(keys.map((key) => this.#arrivals.after(key))).then(async (): Promise<Routed> => {
+      const placed = { ...application, shard }
+      const answer = this.has(shard) ? undefined : await this.#forward(placed, keys.length > 0)
+      if (answer === "stored") return { birth: answer, sentTo: shard }
+      return { birth: await (answer === "exists" ? this.station.desk.read(application.id) : storeHere(placed)) }
+    })
+    for (const key of keys) this.#arrivals.take(key, () => routed).catch(ignore)
+    return routed
+  }
+
+  async #forward(application: Application & { readonly shard: number }, hasKeys: boolean): Promise<string | undefined> {
+    const { flow, version } = application.flow
+    const request = { type: "start", application: { ...application, flow, version } } as const
     this.#starting++
-    try {
-      const key = await firstKeyOf(application.flow, application.input)
-      const shard = this.#placed!.shardOf(key ?? application.id)
-      if (this.has(shard)) return { shard }
-      const { flow, version } = application.flow
-      const request = { type: "start", application: { ...application, flow, version, shard } } as const
-      let answer = await this.#ask(shard, request)
-      // Only a runner can put a run in the queues of its keys, and rule 16 wants it there before the start resolves.
-      while (!this.#heard(answer) && key !== undefined && this.clientOnly && !this.#isClosed) {
-        await sleep(PAUSE)
-        answer = await this.#ask(1 + Math.floor(Math.random() * this.#placed!.shards), request)
-      }
-      if (answer === "stored") return { shard, birth: answer }
-      return answer === "exists" ? { shard, birth: await this.station.desk.read(application.id) } : { shard }
-    } finally {
-      this.#starting--
+    let answer = await this.#ask(application.shard, request)
+    // Only a runner can put a run in the queues of its keys, and rule 16 wants it there before the start resolves.
+    while (!this.#heard(answer) && this.clientOnly && !this.#isClosed) {
+      if (!hasKeys) break
+      await sleep(PAUSE)
+      answer = await this.#ask(1 + Math.floor(Math.random() * this.#placed!.shards), request)
     }
+    this.#starting--
+    return answer
   }
 
   /** Says whether a runner took a start, and warns if for long none has. */

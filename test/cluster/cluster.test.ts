@@ -1,6 +1,7 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel"
 import { once } from "node:events"
-import { type AddressInfo, connect, createServer } from "node:net"
-import { Context, Effect, Layer } from "effect"
+import { type AddressInfo, connect, createServer, type Socket } from "node:net"
+import { Context, Effect, Layer, Logger } from "effect"
 import { Pool } from "pg"
 import { action, event, InvalidInput, tx } from "txgen"
 import { cluster, type ClusterOptions } from "txgen/cluster"
@@ -195,6 +196,91 @@ describe.runIf(servers.postgres)("a cluster", { timeout: 120_000 }, () => {
     expect(calls.filter((call) => call.includes("keyed"))).toEqual(range(5).map((n) => `runner keyed-${n}`))
   })
 
+  test("keeps the order of starts that are made together, when the first must be sent again", async () => {
+    const { url, settled } = await setUp()
+    const order: number[] = []
+    const flow = tx<{ n: number; keys: string[] }>("ordered", { exclusive: ({ keys }) => keys }).step(
+      "note",
+      ({ n }) => void order.push(n),
+    )
+    const real = cluster()
+    let asked = 0
+    const runner = await createEngine({
+      flows: [flow],
+      store: postgres(url),
+      placement: {
+        clientOnly: false,
+        open: (site) => real.open({ ...site, answer: async (request) => (asked++ === 0 ? "" : site.answer(request)) }),
+      },
+    })
+    onTestFinished(() => runner.close())
+    const client = await createEngine({ flows: [flow], store: postgres(url), placement: cluster({ clientOnly: true }) })
+    onTestFinished(() => client.close())
+    await settled(1)
+    await Promise.all(range(10).map((n) => client.run(flow, { n, keys: [`own-${n}`, "shared"] })))
+    expect(order).toEqual(range(10))
+  })
+
+  // The relay stands at the runner's `host`, and only Linux has a second loopback address for it.
+  test.runIf(process.platform === "linux")("closes while a peer reads nothing of what it has to send", async () => {
+    const { url, settled } = await setUp()
+    const relayed: Socket[] = []
+    const relay = createServer((from) => {
+      const to = connect(port, "127.0.0.1")
+      for (const socket of [from, to]) relayed.push(socket.on("error", () => {}))
+      from.pipe(to).pipe(from)
+    }).listen(0, "127.0.0.2")
+    await once(relay, "listening")
+    const { port } = relay.address() as AddressInfo
+    const dialled: Socket[] = []
+    const note = (message: unknown) => void dialled.push((message as { socket: Socket }).socket)
+    subscribe("net.client.socket", note)
+    onTestFinished(() => {
+      unsubscribe("net.client.socket", note)
+      relay.close()
+      for (const socket of relayed) socket.destroy()
+    })
+
+    const text = "x".repeat(900_000)
+    let open!: () => void
+    const gate = new Promise<void>((resolve) => (open = resolve))
+    const flow = tx<{ text?: string }>("large").step("answer", () => gate.then(() => ({ text })))
+    const real = cluster({ host: "127.0.0.2", listen: "127.0.0.1", port })
+    const asked: string[] = []
+    const runner = await createEngine({
+      flows: [flow],
+      store: postgres(url),
+      lease: "30 seconds",
+      placement: {
+        clientOnly: false,
+        open: (site) =>
+          real.open({ ...site, answer: (request) => (asked.push(JSON.parse(request).type), site.answer(request)) }),
+      },
+    })
+    const client = await createEngine({ flows: [flow], store: postgres(url), placement: cluster({ clientOnly: true }) })
+    await settled(1)
+    const outcomes = range(20).map(() => client.run(flow, {}))
+    await eventually(() => expect(tally(asked)).toMatchObject({ outcome: 20 }))
+    const toRunner = dialled.filter(({ remoteAddress }) => remoteAddress === "127.0.0.2")
+    for (const socket of relayed) socket.unpipe().pause()
+    open()
+    await Promise.all([...outcomes, ...range(20).map(() => client.start(flow, { text }))])
+
+    await Promise.all([runner.close(), client.close()])
+    expect(toRunner.map(({ destroyed }) => destroyed)).toEqual([true])
+  })
+
+  test("gives no warning when its last runner closes", async () => {
+    const { url, settled } = await setUp()
+    const warnings: unknown[] = []
+    const layer = Logger.layer([Logger.make(({ message }) => warnings.push(message))])
+    const engine = await createEngine({ flows: [tx("empty")], store: postgres(url), layer, placement: cluster() })
+    await settled(1)
+    warnings.length = 0
+    await engine.close()
+    expect(warnings).toEqual([])
+  })
+
   test("ends a start that waits for a runner when its client closes", async () => {
     const { engine, keyed } = await (await setUp()).add("client", { clientOnly: true })
     const starting = engine.start(keyed, { account: "one" }).catch((error: unknown) => error)
@@ -280,7 +366,9 @@ describe.runIf(servers.postgres)("a cluster", { timeout: 120_000 }, () => {
     const pool = new Pool({ connectionString: servers.postgres })
     onTestFinished(() => pool.end())
     const runs = [`A.b "c", ${uniqueName()}`, uniqueName()].map(async (schema) => {
-      onTestFinished(async () => void (await pool.query(`DROP SCHEMA "${schema.replaceAll('"', '""')}" CASCADE`)))
+      onTestFinished(async () => {
+        await pool.query(`DROP SCHEMA "${schema.replaceAll('"', '""')}" CASCADE`)
+      })
       const { plain } = flowsAt(schema, [], { open: Promise.resolve() })
       const engine = await createEngine({ flows: [plain], store: postgres(pool, { schema }), placement: cluster() })
       const contexts = await Promise.all(range(20).map(() => engine.run(plain)))
@@ -306,7 +394,7 @@ describe.runIf(servers.postgres)("a cluster", { timeout: 120_000 }, () => {
     const store = postgres(url)
     const layer = Layer.succeed(Bank, { name: "first" })
     // @ts-expect-error
-    void (() => createEngine({ flows: [flow], store, placement: cluster() }))
+    const _withoutLayer = () => createEngine({ flows: [flow], store, placement: cluster() })
     const runner = await createEngine({ flows: [flow], store, layer, placement: cluster() })
     onTestFinished(() => runner.close())
     const client = await createEngine({ flows: [flow], store, placement: cluster({ clientOnly: true }) })
