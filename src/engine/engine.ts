@@ -207,7 +207,7 @@ export class EngineValue {
       let birth: Exclude<Birth, "lost">
       // A run that is cancelled already ends here, before any step.
       if (this.#router !== undefined && this.#closing === undefined && !signal?.aborted) {
-        const routed = await this.#router.start(application, (placed) => this.#storeHere(placed, kept, signal))
+        const routed = await this.#router.start(application, signal, (placed) => this.#storeHere(placed, kept, signal))
         if (routed.sentTo !== undefined) kept.sent = { flow: registered, shard: routed.sentTo }
         birth = routed.birth
       } else birth = await this.#storeHere(application, kept, signal)

@@ -104,29 +104,34 @@ export class Router {
   /** `storeHere` is called if the run lives in this process, or no runner takes it. */
   async start(
     application: Application,
+    signal: AbortSignal | undefined,
     storeHere: (application: Application) => Promise<Routed["birth"]>,
   ): Promise<Routed> {
     const keys = await keysOf(application.flow, application.input)
     const shard = this.#placed!.shardOf(keys[0] ?? application.id)
+    // Only a runner can put a run in the queues of its keys, and rule 16 wants it there before the start resolves.
+    const insists = (): boolean => keys.length > 0 && this.clientOnly && !this.#isClosed && !signal?.aborted
     // Starts that are on their way together could overtake each other, by a retry or when a shard moves (rule 16).
     const routed = Promise.all(keys.map((key) => this.#arrivals.after(key))).then(async (): Promise<Routed> => {
       const placed = { ...application, shard }
-      const answer = this.has(shard) ? undefined : await this.#forward(placed, keys.length > 0)
+      const answer = this.has(shard) ? undefined : await this.#forward(placed, insists)
       if (answer === "stored") return { birth: answer, sentTo: shard }
-      return { birth: await (answer === "exists" ? this.station.desk.read(application.id) : storeHere(placed)) }
+      if (answer === "exists") return { birth: await this.station.desk.read(application.id) }
+      return { birth: await storeHere(signal?.aborted ? application : placed) }
     })
     for (const key of keys) this.#arrivals.take(key, () => routed).catch(ignore)
     return routed
   }
 
-  async #forward(application: Application & { readonly shard: number }, hasKeys: boolean): Promise<string | undefined> {
+  async #forward(
+    application: Application & { readonly shard: number },
+    insists: () => boolean,
+  ): Promise<string | undefined> {
     const { flow, version } = application.flow
     const request = { type: "start", application: { ...application, flow, version } } as const
     this.#starting++
     let answer = await this.#ask(application.shard, request)
-    // Only a runner can put a run in the queues of its keys, and rule 16 wants it there before the start resolves.
-    while (!this.#heard(answer) && this.clientOnly && !this.#isClosed) {
-      if (!hasKeys) break
+    while (!this.#heard(answer) && insists()) {
       await sleep(PAUSE)
       answer = await this.#ask(1 + Math.floor(Math.random() * this.#placed!.shards), request)
     }

@@ -20,6 +20,8 @@ const MAX_IDLE = 1_000
 const MAX_DORMANT = 256
 /** How many runs wait in memory for a slot. More wait in the store, where any engine can take them. */
 const MAX_QUEUED = 1_000
+/** In ticks. A claim that was given up on can still commit, after the look for what it took. */
+const SWEEP_EVERY = 120
 const HURRIED_TICK = 15
 const CLAIMED_AT_ONCE = 500
 const LOCKED_AT_ONCE = 500
@@ -64,6 +66,7 @@ export class Term implements Home {
   #hasBacklog = false
   #claiming: Promise<void> | undefined = undefined
   #claimsAgain = false
+  #ticksSinceSweep = 0
   #isHurrying = false
   /** The runs that may be ours with no resident. After a claim whose answer was lost, that can be any. */
   #suspects: readonly string[] | undefined = []
@@ -118,6 +121,7 @@ export class Term implements Home {
 
   #tick(): void {
     const now = uptime()
+    this.#ticksSinceSweep++
     for (const [resident, since] of this.#idle) {
       const linger = LINGER + resident.log.lines.length * LINGER_FOR_EACH_ENTRY
       if (now - since > linger && resident.nextDue - Date.now() > linger) resident.leave()
@@ -174,6 +178,7 @@ export class Term implements Home {
   async #claimOnce(): Promise<void> {
     const room = Math.floor(this.#room)
     const claim = async (store: StoreConnection): ReturnType<StoreConnection["claim"]> => {
+      if (this.#ticksSinceSweep >= SWEEP_EVERY) [this.#suspects, this.#ticksSinceSweep] = [undefined, 0]
       if (this.#suspects?.length !== 0) await this.#adoptStrays(store)
       const suspects = this.#suspects
       this.#suspects = undefined

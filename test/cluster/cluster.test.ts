@@ -288,6 +288,12 @@ describe.runIf(servers.postgres)("a cluster", { timeout: 120_000 }, () => {
     expect(await starting).toBeInstanceOf(Closed)
   })
 
+  test("rolls back a start that waits for a runner when its signal aborts", async () => {
+    const { engine, keyed } = await (await setUp()).add("client", { clientOnly: true })
+    const outcome = await engine.safeRun(keyed, { account: "one" }, { signal: AbortSignal.timeout(20) })
+    expect(outcome).toMatchObject({ status: "rolledBack", error: { _tag: "Cancelled" } })
+  })
+
   test("moves runs to a runner that joins, between their steps, and back when it leaves", async () => {
     const { url, schema, add, settled, gate, calls } = await setUp()
     const a = await add("a")

@@ -16,14 +16,18 @@ const sessionTurns = new WeakMap<Pg.Pool, Limited>()
 /** A client that never connects has still worked out its settings, from a URL, options and the environment. */
 function addressOf(client: Pg.Client, schema: string): PostgresAddress {
   const { host, port, database, user } = client
-  const { password, ssl } = client as unknown as { password: Pg.ClientConfig["password"]; ssl: Pg.ClientConfig["ssl"] }
+  const { password, ssl, connectionParameters } = client as unknown as {
+    password: string | null | ((parameters: object) => Promise<string> | string)
+    ssl: Pg.ClientConfig["ssl"]
+    connectionParameters: object
+  }
   return {
     host,
     port,
     database,
     user,
     schema,
-    password: async () => (typeof password === "function" ? password() : (password ?? undefined)),
+    password: async () => (typeof password === "function" ? password(connectionParameters) : (password ?? undefined)),
     // The driver hides the key from a spread.
     ssl: typeof ssl === "object" ? { ...ssl, key: ssl.key } : Boolean(ssl),
   }
