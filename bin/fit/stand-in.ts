@@ -1,4 +1,4 @@
-import { layOut, type Place } from "../../src/plan/ids.js"
+import { escapeName, layOut, type Place } from "../../src/plan/ids.js"
 import type { Amount, Draft, PlanNode, SpecPlan, StepFacts } from "../../src/plan/nodes.js"
 import { nameOfSpec } from "../../src/plan/specs.js"
 import { optionalOp, type SpecCode } from "../../src/runtime/blocks/choice.js"
@@ -201,8 +201,10 @@ export class StandIn {
     const targets = new Map<unknown, Target>()
     const targetOf = (node: PlanNode): Target => {
       const inner = node.kind === "flow" ? this.#compile(node.branches[0]!.steps) : undefined
+      const name = ("name" in node ? node.name : undefined) ?? "flow"
       return {
-        name: ("name" in node ? node.name : undefined) ?? "flow",
+        name,
+        segment: escapeName(name),
         entry: INHERITING,
         nests: inner !== undefined,
         events: NO_EVENTS,

@@ -18,15 +18,21 @@ export interface Link extends Draft {
   readonly providers?: readonly Provider[]
 }
 
+function note(events: Map<string, Awaited>, event: Awaited): void {
+  const known = events.get(event.name)
+  if (known === undefined || (event.merged && !known.merged)) events.set(event.name, event)
+}
+
 /** An immutable list of links that shares its start with the chain it grew from, so adding one takes constant time. */
 export class Chain {
-  static readonly EMPTY: Chain = new Chain(undefined, undefined, EMPTY_TRAITS, new Map())
+  static readonly EMPTY: Chain = new Chain(undefined, undefined, EMPTY_TRAITS, undefined)
 
   private constructor(
     private readonly before: Chain | undefined,
     private readonly last: Link | undefined,
     readonly traits: Traits,
-    readonly events: ReadonlyMap<string, Awaited>,
+    /** Its events, until the next link takes the map over. A copy for each link would take quadratic time. */
+    private handedOn: Map<string, Awaited> | undefined,
   ) {}
 
   add(args: Arguments, link: Link): Chain {
@@ -40,17 +46,23 @@ export class Chain {
       : new Chain(this, link, traits, this.#eventsWith(args, link))
   }
 
-  #eventsWith(args: Arguments, link: Link): ReadonlyMap<string, Awaited> {
-    let changed: Map<string, Awaited> | undefined
+  #eventsWith(args: Arguments, link: Link): Map<string, Awaited> | undefined {
+    let events = this.handedOn
+    this.handedOn = undefined
     for (const event of link.events ?? []) {
-      const known = (changed ?? this.events).get(event.name)
+      const known = (events ??= this.events).get(event.name)
       // A payload is checked when it is sent, before anybody knows which wait will take it.
       if (known !== undefined && known.schema !== event.schema)
         args.refuse(`two events are named "${event.name}", with different schemas. Rename one`)
-      if (known === undefined || (event.merged && !known.merged))
-        (changed ??= new Map(this.events)).set(event.name, event)
+      note(events, event)
     }
-    return changed ?? this.events
+    return events
+  }
+
+  get events(): Map<string, Awaited> {
+    const events = new Map<string, Awaited>()
+    for (const link of this.links) for (const event of link.events ?? []) note(events, event)
+    return events
   }
 
   get links(): Link[] {

@@ -47,17 +47,19 @@ function usesOf(links: readonly Link[], uses = new Map<ServiceKey, string>()): U
 }
 
 /** Remembers what is worked out from a chain, since `provide` makes a new flow of the same one, in a test each trial. */
-function forEachChain<A>(make: (links: readonly Link[]) => A): (chain: Chain) => A {
+function forEachChain<A>(make: (chain: Chain) => A): (chain: Chain) => A {
   const known = new WeakMap<Chain, A>()
   return (chain) => {
-    if (!known.has(chain)) known.set(chain, make(chain.links))
+    if (!known.has(chain)) known.set(chain, make(chain))
     return known.get(chain)!
   }
 }
 
-const usesOfChain = forEachChain((links) => usesOf(links))
+const usesOfChain = forEachChain(({ links }) => usesOf(links))
 
-const bodyOf = forEachChain((links) =>
+const eventsOf = forEachChain(({ events }) => events)
+
+const bodyOf = forEachChain(({ links }) =>
   layOut<Link, Op>(links, (link, place, branches) =>
     link.compile(
       place,
@@ -71,7 +73,7 @@ export function entryOf(definition: Definition): Entry {
 }
 
 export function compile(definition: Definition): Program {
-  return { entry: entryOf(definition), body: bodyOf(definition.chain), events: definition.chain.events }
+  return { entry: entryOf(definition), body: bodyOf(definition.chain), events: eventsOf(definition.chain) }
 }
 
 export function planOf({ name, version, chain }: Definition): Plan {

@@ -1,3 +1,4 @@
+import { escapeName } from "../plan/ids.js"
 import { generatorOp, type Target } from "../runtime/blocks/generator.js"
 import type { Program } from "../runtime/run.js"
 import { ActionValue } from "./action.js"
@@ -14,6 +15,7 @@ function actionTarget(args: Arguments, owner: Definition, action: ActionValue): 
   const entry = entryOf({ ...owner, settings: NO_SETTINGS, providers: [], chain: Chain.EMPTY.add(args, link) })
   return {
     name: action.name,
+    segment: escapeName(action.name),
     entry,
     nests: false,
     events: Chain.EMPTY.events,
@@ -32,8 +34,10 @@ export function generatorLink(args: Arguments, owner: Definition, code: unknown,
     const { definition, program } = readFlow(what) ?? args.expected("step(what)", "an action or a flow", what)
     const { pivot } = definition.chain.traits
     if (pivot !== undefined) args.refuse(`the pivot "${pivot}" is inside a generator. Put .pivot() after .gen()`)
+    const { name = "flow" } = definition
     return {
-      name: definition.name ?? "flow",
+      name,
+      segment: escapeName(name),
       entry: program.entry,
       nests: true,
       events: program.events,

@@ -33,6 +33,8 @@ import { Tape } from "./tape/tape.js"
 /** When something that is no fault of the run, such as a layer or `onEnd`, is tried again. */
 const TRY_AGAIN_AFTER = 5_000
 
+const MAX_MAIL_IN_HAND = 100
+
 /** How a start went: it is stored, its id has another run, or the engine has lost its lease. */
 export type Birth = "stored" | "lost" | StoredRun
 
@@ -253,6 +255,8 @@ export class Resident implements Keeper, Addressee {
 
   async #fetchMail(): Promise<void> {
     this.#postroom ??= new Postroom(this, this.home, [])
+    // A sender that never waits for I/O gives the writer no turn, and each look would read all its mail again.
+    if (this.log.mailInHand > MAX_MAIL_IN_HAND) await this.untilStored()
     await this.#postroom.read(await this.home.desk.mailOf(this.id))
   }
 

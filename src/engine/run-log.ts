@@ -49,6 +49,11 @@ export class RunLog {
     return this.lines.length > MAX_LOG_ENTRIES || this.size > MAX_LOG_SIZE
   }
 
+  /** How much mail it has taken that the store still holds, and is not yet being told to drop. */
+  get mailInHand(): number {
+    return this.#taken?.length ?? 0
+  }
+
   get isStored(): boolean {
     return !this.#dirty && this.#inFlight === undefined
   }

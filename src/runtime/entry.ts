@@ -43,37 +43,70 @@ export class Entry {
   }
 
   enter(frame: Frame, place: Place, input: unknown, done: Entered): void {
-    this.#admit(frame, place, input, (refused) => (refused ? done(refused) : this.#queue(frame, place, done)))
+    const parse = this.settings.input
+    if (parse === undefined) this.#admit(frame, place, input, done)
+    else this.#parse(frame, place, input, parse, done)
+  }
+
+  #parse(frame: Frame, place: Place, input: unknown, parse: Parser, done: Entered): void {
+    const answered = (parsed: Parsed): void =>
+      parsed instanceof InvalidInput
+        ? done(frame.fail(place, parsed, true))
+        : this.#admit(frame, place, parsed.value, done)
+    ask(frame, place, "input", () => parse(detached(input) ?? NO_VALUES, this.#subject), answered, done)
+  }
+
+  /** Makes `input` the frame's context. */
+  #admit(frame: Frame, place: Place, input: unknown, done: Entered): void {
+    if (input !== undefined && !isValues(input)) {
+      const issue = { path: [], message: `expected an object, got ${kindOf(input)}` }
+      return done(frame.fail(place, new InvalidInput(this.#subject, [issue]), true))
+    }
+    try {
+      // A copy, so that a caller who reuses its object cannot change what an undo sees.
+      frame.context = { ...(input && fieldsOf(input)) }
+    } catch (error) {
+      return done(frame.fail(place, error, false))
+    }
+    if (this.settings.exclusive === undefined) this.#provide(frame, place, done)
+    else this.#queue(frame, place, done)
   }
 
   /** Comes before the layers, so that a run holds no resource while it waits for its keys. */
   #queue(frame: Frame, place: Place, done: Entered): void {
-    const { exclusive } = this.settings
-    if (exclusive === undefined) return this.#provide(frame, place, done)
     const { run } = frame
     const claim = (): unknown =>
-      (run.claim = (run.host.locks ?? PROCESS_LOCKS).claim(exclusive(frame.context))).granted ?? true
+      (run.claim = (run.host.locks ?? PROCESS_LOCKS).claim(this.settings.exclusive!(frame.context))).granted ?? true
     ask(frame, place, "keys", claim, () => this.#provide(frame, place, done), done)
   }
 
   #provide(frame: Frame, place: Place, done: Entered): void {
     const outer = frame.environment
-    const layers = this.#values === undefined ? (frame.run.layers ??= new Layers()).of(this, outer) : undefined
-    const known = layers ? layers.environment : outer.shared ? this.#environments.get(outer) : undefined
+    if (this.#values === undefined) return this.#build(frame, place, done)
+    const known = outer.shared ? this.#environments.get(outer) : undefined
     if (known !== undefined) {
       frame.environment = known
       return done(undefined)
     }
+    const context = this.providers.length === 0 ? outer.context : Context.merge(outer.context, this.#values)
+    const failure = this.#settle(frame, place, context)
+    if (failure === undefined && outer.shared) this.#environments.set(outer, frame.environment)
+    done(failure)
+  }
+
+  #build(frame: Frame, place: Place, done: Entered): void {
+    const outer = frame.environment
+    const layers = (frame.run.layers ??= new Layers()).of(this, outer)
+    if (layers.environment !== undefined) {
+      frame.environment = layers.environment
+      return done(undefined)
+    }
     const settle = (context: Context.Context<never>): void => {
       const failure = this.#settle(frame, place, context)
-      if (failure !== undefined) return done(failure)
-      if (layers !== undefined) frame.environment = layers.environment ??= frame.environment
-      else if (outer.shared) this.#environments.set(outer, frame.environment)
-      done(undefined)
+      if (failure === undefined) frame.environment = layers.environment ??= frame.environment
+      done(failure)
     }
-    if (layers !== undefined)
-      ask(frame, place, "services", () => layers.build(this.providers, outer.context), settle, done)
-    else settle(this.providers.length === 0 ? outer.context : Context.merge(outer.context, this.#values!))
+    ask(frame, place, "services", () => layers.build(this.providers, outer.context), settle, done)
   }
 
   #settle(frame: Frame, place: Place, context: Context.Context<never>): Failure | undefined {
@@ -88,29 +121,6 @@ export class Entry {
     const halts = settings.onUndoFailure === undefined ? haltsOnUndoFailure : settings.onUndoFailure === "halt"
     frame.environment = new Environment(context, settings.grace ?? grace, halts)
     frame.environment.shared = true
-    return undefined
-  }
-
-  /** Makes `input`, as the flow's schema reads it, the frame's context. */
-  #admit(frame: Frame, place: Place, input: unknown, done: Entered): void {
-    const parse = this.settings.input
-    if (parse === undefined) return done(this.#accept(frame, place, input))
-    const answered = (parsed: Parsed): void =>
-      done(parsed instanceof InvalidInput ? frame.fail(place, parsed, true) : this.#accept(frame, place, parsed.value))
-    ask(frame, place, "input", () => parse(detached(input) ?? NO_VALUES, this.#subject), answered, done)
-  }
-
-  #accept(frame: Frame, place: Place, input: unknown): Failure | undefined {
-    if (input !== undefined && !isValues(input)) {
-      const issue = { path: [], message: `expected an object, got ${kindOf(input)}` }
-      return frame.fail(place, new InvalidInput(this.#subject, [issue]), true)
-    }
-    try {
-      // A copy, so that a caller who reuses its object cannot change what an undo sees.
-      frame.context = { ...(input && fieldsOf(input)) }
-    } catch (error) {
-      return frame.fail(place, error, false)
-    }
     return undefined
   }
 

@@ -57,14 +57,15 @@ export type Body = readonly Op[]
 
 export const NO_VALUES: Values = Object.freeze({})
 
-const hasProtoKey = (values: Values | undefined): boolean => values !== undefined && Object.hasOwn(values, "__proto__")
-
 /**
- * `{ ...base, ...added }`. `Object.assign` is several times as fast: in Node 20 each key added to a spread builds a new
- * hidden class, and Node 24 copies large objects whole. But it would take a `__proto__` key for the prototype.
+ * A literal that began with `base` would clone it, and in Node 20 each key added to a clone builds a new hidden class.
+ * `Object.assign` turns a context of 20 keys into a dictionary, which is ten times as slow to copy.
  */
-export const merge = (base: Values | undefined, added: Values | undefined): Values =>
-  hasProtoKey(base) || hasProtoKey(added) ? { ...base, ...added } : Object.assign({}, base, added)
+export const merge = (base: Values | undefined, added: Values | undefined): Values => ({
+  ...NO_VALUES,
+  ...base,
+  ...added,
+})
 
 export const isValues = (value: unknown): value is Values =>
   typeof value === "object" && value !== null && !Array.isArray(value)

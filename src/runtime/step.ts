@@ -9,6 +9,7 @@ import type { Situation } from "./host.js"
 import type { ActionCode, Ending, Next, Op, Values, Wiring } from "./model.js"
 import { AFTER_PIVOT, DURABLY_AFTER_PIVOT, RUN_DEFAULTS } from "./policy.js"
 import { isAbort, type Stop } from "./strand.js"
+import { ignore } from "./values.js"
 
 export class StepOp implements Op {
   constructor(
@@ -70,7 +71,7 @@ export class StepRun extends Attempts {
     readonly op: StepOp,
     private readonly frame: Frame,
     input: Values,
-    private readonly next: Next,
+    private next: Next,
   ) {
     super(frame.run, frame.environment, frame.idOf(op.place), "run", op.action.run, input)
     this.generation = frame.run.generations?.get(this.id) ?? frame.firstGeneration
@@ -276,6 +277,9 @@ export class StepRun extends Attempts {
     this.order = ++this.run.ended
     strand.watcher = undefined
     strand.trail.push(this)
-    this.next(ending)
+    // The trail keeps this step for as long as the run lasts, and must not keep the block around it too.
+    const { next } = this
+    this.next = ignore
+    next(ending)
   }
 }

@@ -1,8 +1,9 @@
 import { execFile } from "node:child_process"
 import { promisify } from "node:util"
 import { Effect } from "effect"
-import { action, TimedOut, tx } from "txgen"
+import { action, event, InvalidInput, TimedOut, tx } from "txgen"
 import { expect, it } from "vitest"
+import { z } from "zod"
 
 it("runs and undoes a million loop turns on a flat stack", async () => {
   let held = 0
@@ -52,4 +53,27 @@ it("drains 100,000 runs on one key in order, on a flat stack", async () => {
   await Promise.all(Array.from({ length: 100_000 }, (_, n) => flow.run({ n })))
   expect(order.findIndex((n, index) => n !== index)).toBe(-1)
   expect(order).toHaveLength(100_000)
+})
+
+it("keeps apart the events of flows that grew from one start", async () => {
+  const [text, number] = [event("said", z.string()), event("said", z.number())]
+  const start = tx("f").wait(event("first"))
+  const [left, right] = [start.wait(text, { into: "said" }), start.wait(number, { into: "said" })]
+  expect(() => left.wait(number)).toThrow('two events are named "said"')
+  expect(() => left.sleep(0).wait(number)).toThrow('two events are named "said"')
+  const run = right.start()
+  await expect(run.send(text, "one")).rejects.toThrow(InvalidInput)
+  await run.send(event("first"))
+  await run.send(number, 1)
+  expect((await run.outcome).context).toEqual({ said: 1 })
+})
+
+it("makes 100,000 calls of a generator that never wait, all asked for beforehand", async () => {
+  const add = action("add", { run: ({ n }) => ({ n: n + 1 }) })
+  const flow = tx().gen(function* (_, { step }) {
+    let sum = 0
+    for (const call of Array.from({ length: 100_000 }, () => step(add, { n: 0 }))) sum += (yield* call).n
+    return { sum }
+  })
+  expect(await flow.run()).toEqual({ sum: 100_000 })
 })

@@ -57,6 +57,8 @@ export class Calls {
   /** Those that this process has not started. */
   readonly waiting = new Set<OpenCall>()
   readonly #started = new Set<OpenCall>()
+  /** Those of them that an earlier process had started too. */
+  readonly #repeated = new Set<OpenCall>()
 
   constructor(private readonly reel: Reel) {}
 
@@ -74,7 +76,7 @@ export class Calls {
 
   /** Whether it waits for a call that an earlier process died in. */
   get repeating(): boolean {
-    for (const call of this.#started) if (call.starts > 1 && isAwaited(call)) return true
+    for (const call of this.#repeated) if (call.starts > 1 && isAwaited(call)) return true
     return false
   }
 
@@ -138,6 +140,7 @@ export class Calls {
     this.#started.add(call)
     const { name } = attempt.series.callable
     this.reel.record({ type: "started", on, step, nth, name, attempt: attempt.number, late, pivot })
+    if (call.starts > 0) this.#repeated.add(call)
     this.#count(call)
     this.reel.keeper.whenStored(() => this.#perform(call, isFirst))
   }
@@ -163,6 +166,7 @@ export class Calls {
   #settle(call: OpenCall, result: Result): void {
     if (!result.ok && this.reel.keeper.isCutShort?.(result.error)) {
       this.#started.delete(call)
+      this.#repeated.delete(call)
       return
     }
     if (!this.#close(call)) return
@@ -201,6 +205,7 @@ export class Calls {
 
   #close(call: OpenCall): boolean {
     if (!this.#started.delete(call)) this.waiting.delete(call)
+    this.#repeated.delete(call)
     if (this.#replayed.size > 0) this.#replayed.delete(idOf(call.key))
     return this.#open.delete(call.attempt)
   }

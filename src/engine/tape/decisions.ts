@@ -21,25 +21,34 @@ interface OpenQuestion {
   answer: Promise<Result> | undefined
 }
 
+/** Drops, on its way, the questions that the run no longer waits for. */
+function firstWanted(
+  questions: Map<string, OpenQuestion>,
+  test?: (open: OpenQuestion) => boolean,
+): OpenQuestion | undefined {
+  for (const [id, open] of questions) {
+    if (!open.question.open) questions.delete(id)
+    else if (test?.(open) ?? true) return open
+  }
+  return undefined
+}
+
 /** What user code decides apart from its actions: specs, schemas, mappers and matchers. Each is asked once. */
 export class Decisions {
   readonly #open = new Map<string, OpenQuestion>()
+  /** Those that were answered at once the first time, and not this time. */
+  readonly #overdue = new Map<string, OpenQuestion>()
   #unavailable: Unavailable | undefined = undefined
 
   constructor(private readonly reel: Reel) {}
 
-  get #wanted(): OpenQuestion[] {
-    for (const [id, { question }] of this.#open) if (!question.open) this.#open.delete(id)
-    return [...this.#open.values()]
-  }
-
   get asking(): boolean {
-    return this.#open.size > 0 && this.#wanted.length > 0
+    return firstWanted(this.#open) !== undefined
   }
 
   /** Whether user code is working out an answer. Waiting for keys is no work. */
   get working(): boolean {
-    return this.#open.size > 0 && this.#wanted.some(({ question }) => question.on !== "keys")
+    return firstWanted(this.#open, ({ question }) => question.on !== "keys") !== undefined
   }
 
   #threw(key: Key, error: unknown, declared: boolean, late?: true): void {
@@ -107,6 +116,7 @@ export class Decisions {
     if (atOnce !== undefined && !stored?.late) return this.#give(open, atOnce, undefined)
     open.answer = new Promise((resolve) => (atOnce === undefined ? (answered = resolve) : resolve(atOnce)))
     this.#open.set(id, open)
+    if (stored !== undefined && !stored.late) this.#overdue.set(id, open)
     if (!reel.replaying) this.#await(open)
   }
 
@@ -125,6 +135,7 @@ export class Decisions {
 
   #give({ key, question, stored }: OpenQuestion, result: Result, late: true | undefined): void {
     this.#open.delete(idOf(key))
+    this.#overdue.delete(idOf(key))
     if (!question.open) return
     if (stored !== undefined && !result.ok) {
       this.#unavailable = new Unavailable(`The ${key.on} of "${key.step}" failed`, { cause: result.error })
@@ -148,7 +159,7 @@ export class Decisions {
   /** Waits for the answers that came at once the first time. Gives nothing, to save a turn, if there is none. */
   catchUp(): Promise<void> | undefined {
     if (this.#unavailable !== undefined) throw this.#unavailable
-    const open = this.#open.size === 0 ? undefined : this.#wanted.find(({ stored }) => stored && !stored.late)
+    const open = firstWanted(this.#overdue)
     return open && this.#settle(open).then(() => this.catchUp())
   }
 
@@ -163,14 +174,13 @@ export class Decisions {
 
   /** Answers one question that changed code asks earlier than the log does, or for the first time. */
   async unblock(): Promise<boolean> {
-    const wanted = this.#wanted
-    const open = wanted.find(({ stored }) => stored === undefined) ?? wanted[0]
+    const open = firstWanted(this.#open, ({ stored }) => stored === undefined) ?? firstWanted(this.#open)
     if (open !== undefined) await this.#settle(open)
     return open !== undefined
   }
 
   goLive(): void {
-    for (const open of this.#wanted) {
+    for (const open of [...this.#open.values()].filter(({ question }) => question.open)) {
       if (open.answer === undefined) this.reel.input(() => this.#giveStored(open))
       else this.#await(open)
     }

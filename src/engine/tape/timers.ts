@@ -28,8 +28,9 @@ export class Timers {
   constructor(private readonly reel: Reel) {}
 
   /** Soonest first. */
-  get #dated(): OpenTimer[] {
-    return [...this.#open.values()].filter(({ due }) => due !== undefined).toSorted((a, b) => a.due! - b.due!)
+  #dated(before?: number): OpenTimer[] {
+    const isDue = ({ due }: OpenTimer): boolean => due !== undefined && (before === undefined || due < before)
+    return [...this.#open.values()].filter(isDue).toSorted((a, b) => a.due! - b.due!)
   }
 
   get nextDue(): number {
@@ -110,12 +111,12 @@ export class Timers {
   /** Sets the pauses and deadlines going. */
   arm(): void {
     this.#armed = true
-    for (const open of this.#dated) this.#arm(open, open.due! - now(open.environment))
+    for (const open of this.#dated()) this.#arm(open, open.due! - now(open.environment))
   }
 
   /** Fires what was due before `time`, so that a late event does not overtake its deadline. */
   catchUp(time: number): void {
-    for (const open of this.#dated) if (open.due! < time) this.reel.input(() => this.#ring(open))
+    for (const open of this.#dated(time)) this.reel.input(() => this.#ring(open))
   }
 
   /** Leaves the pauses and deadlines to the next owner and, with `all`, the timers of calls too. */

@@ -3,6 +3,7 @@ import { merge, NO_VALUES, type Values } from "../model.js"
 import { type Fold, isInFold, type Recorder, type Remedy } from "../recorder.js"
 
 const TURNS_IN_A_FOLD = 100
+const STEPS_REWRITTEN_PER_TURN = 5
 
 /** Above any count of rollbacks, since those of folded turns are forgotten. */
 const GENERATION_AFTER_FOLDS = 1_000_000
@@ -50,7 +51,9 @@ export class Laps {
     const mattersLater = trail.slice(this.#mark).some((step) => step.op.action.undo !== undefined)
     if (this.#again || mattersLater || run.received !== this.#received) return this.#restart(index + 1)
     this.#gave = merge(this.#gave, gave)
-    if (++this.#unfolded < TURNS_IN_A_FOLD || this.recorder.replaying) return
+    // A fold writes the whole log again, so it comes less often after many steps.
+    const due = Math.max(TURNS_IN_A_FOLD, this.#mark / STEPS_REWRITTEN_PER_TURN)
+    if (++this.#unfolded < due || this.recorder.replaying) return
     const fold = { step: this.id, from: this.#from, to: index + 1, gave: this.#gave }
     if (!this.recorder.fold(fold)) return this.#restart(index + 1)
     trail.length = this.#mark

@@ -18,7 +18,7 @@ const TURNS_BETWEEN_YIELDS = 1024
 export const isTimeToYield = (turn: number): boolean => turn > 0 && turn % TURNS_BETWEEN_YIELDS === 0
 
 /** Waits for `millis`, unless the strand is stopped first. */
-function pause(frame: Frame, place: Place, millis: number, done: (failure: Failure | undefined) => void): void {
+export function pause(frame: Frame, place: Place, millis: number, done: (failure: Failure | undefined) => void): void {
   const { strand } = frame
   if (strand.stop !== undefined) return done(frame.refuse(place, strand.stop))
   const end = (failure: Failure | undefined): void => {
