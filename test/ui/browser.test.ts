@@ -45,7 +45,7 @@ describe.skipIf(!chromiumPath)("the dashboard in Chromium", () => {
 
   async function startOwn(store: string, env = {}) {
     const ui = startUi(["--store", store, "--port", "0"], env)
-    onTestFinished(async () => void (await ui.stop()))
+    onTestFinished(() => ui.stop().then(() => {}))
     return { ...ui, url: await ui.ready() }
   }
 

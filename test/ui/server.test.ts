@@ -192,7 +192,7 @@ describe("the command", () => {
     const shop = await shopAt()
     await shop.waiting("w")
     const ui = startUi(["--port", "0"], { TXGEN_STORE: shop.url })
-    onTestFinished(async () => void (await ui.stop()))
+    onTestFinished(() => ui.stop().then(() => {}))
     const url = await ui.ready()
     expect(url).toMatch(/^http:\/\/127\.0\.0\.1:/)
     expect((await fetch(url)).headers.get("content-security-policy")).toMatch(
