@@ -1,35 +1,31 @@
-import { isDeepStrictEqual } from "node:util"
 import { clearTimeout, setTimeout } from "node:timers"
 import * as Context from "effect/Context"
-import { Closed, InvalidInput } from "../runtime/errors.js"
 import { rejectionOf } from "../runtime/failure.js"
 import type { Handle } from "../runtime/handle.js"
 import type { EventCode } from "../runtime/mailbox.js"
-import { isValues, type Values } from "../runtime/model.js"
-import { refusalOf } from "../runtime/options.js"
+import type { Values } from "../runtime/model.js"
 import { unwatchSignal, watchSignal } from "../runtime/signals.js"
 import { currentTraceparent } from "../runtime/telemetry/spans.js"
-import { fieldsOf, ignore, tellSafely } from "../runtime/values.js"
+import { ignore, tellSafely } from "../runtime/values.js"
 import type { RunEvent, RunOptions } from "../types/events.js"
 import type { Outcome } from "../types/outcome.js"
 import { Remote } from "../wire/caller.js"
-import { decodeToCompare, type Encoded } from "./codec.js"
-import { Desk, encodeGiven } from "./desk.js"
-import { entryOf, linesOf } from "./entries.js"
+import { type Application, applicationOf, type Birth, checkRepeat } from "./application.js"
+import { Desk } from "./desk.js"
 import { Exchange } from "./exchange.js"
+import { Handles, type Kept, quietIfClosed } from "./handles.js"
 import type { Fixtures } from "./home.js"
-import { checkId } from "./ids.js"
 import { expiryOf } from "./lease.js"
 import { closed } from "./link.js"
 import type { Opened } from "./opening.js"
 import type { Placement } from "./placement.js"
 import type { Registered } from "./registry.js"
-import { type Application, type Birth, Resident } from "./resident.js"
+import { Resident } from "./resident.js"
 import { Router } from "./router.js"
-import { isFinal, type RunSummary } from "./summary.js"
+import type { RunSummary } from "./summary.js"
 import { Term } from "./term.js"
 import { viewOf } from "./views.js"
-import { type View, Watchers } from "./watchers.js"
+import { Watchers } from "./watchers.js"
 
 export interface EngineSettings extends Pick<Fixtures, "onEnd" | "registry"> {
   readonly concurrency: number
@@ -42,32 +38,6 @@ const LAST_REPLIES = 3_000
 
 type SendOptions = { readonly id?: string | undefined }
 
-/** What the process that started a run knows of it. */
-interface Kept {
-  /** If it ended in this process, with its errors as they were thrown. */
-  outcome?: Outcome<Values>
-  /** If another runner took its start. */
-  sent?: Pick<Application, "flow" | "shard">
-}
-
-/** Rule 28: an id is started again only with the same flow and equal input. */
-function checkRepeat(id: string, flow: Registered, input: string, stored: { flow: string; first: string }): void {
-  const before = (entryOf(stored.first) as { readonly value: Encoded }).value
-  if (stored.flow !== flow.flow) throw new InvalidInput(`Run "${id}" exists, and is of the flow "${stored.flow}".`)
-  if (!isDeepStrictEqual(decodeToCompare(before) ?? {}, decodeToCompare(input) ?? {})) {
-    throw new InvalidInput(`Run "${id}" exists, and has another input.`)
-  }
-}
-
-/** Rule 31: an outcome that nobody awaits is no unhandled rejection when the engine closes. Any other error is. */
-function quietIfClosed<A>(promise: Promise<A>): Promise<A> {
-  const quiet: Promise<A> = promise.catch((error: unknown) => {
-    if (error instanceof Closed) quiet.catch(ignore)
-    throw error
-  })
-  return quiet
-}
-
 /** An engine as JavaScript sees it. Its types are in `types.ts`. */
 export class EngineValue {
   readonly #fixtures: Fixtures
@@ -77,6 +47,7 @@ export class EngineValue {
   readonly #parts: Opened
   readonly #exchange: Exchange | undefined
   readonly #router: Router | undefined
+  readonly #handles: Handles
   readonly #listeners = new Map<string, RunOptions["onEvent"]>()
   #term!: Term
   /** Set while the engine has no lease. */
@@ -124,6 +95,14 @@ export class EngineValue {
         wake: (run) => this.#resident(run)?.checkMail() ?? this.#term.claim(),
         untilGone: (run) => this.#term.untilGone(run),
       })
+    this.#handles = new Handles({
+      desk,
+      watchers,
+      router: this.#router,
+      resident: (run) => this.#resident(run),
+      send: (run, ...event) => this.send(run, ...event),
+      cancel: (run) => this.cancel(run),
+    })
     const hasListener = (run: string): boolean => onEvent !== undefined || this.#listeners.has(run)
     const tell = (event: RunEvent): void => {
       tellSafely(onEvent, event)
@@ -194,16 +173,13 @@ export class EngineValue {
     options?: RunOptions,
     traceparent = currentTraceparent(),
   ): Promise<Handle> {
-    const refusal = options === undefined ? undefined : refusalOf(registered.flow, options)
-    if (refusal !== undefined) throw refusal
-    const { id = crypto.randomUUID(), signal, onEvent } = options ?? {}
-    if (options?.id !== undefined) checkId(id, "run")
-    const text = encodeGiven(`The input of flow "${registered.flow}"`, isValues(input) ? fieldsOf(input) : input)
+    const application = applicationOf(registered, input, options, traceparent)
+    const { id } = application
+    const { signal, onEvent } = options ?? {}
     const kept: Kept = {}
     const listens = onEvent !== undefined && !this.#listeners.has(id)
     if (listens) this.#listeners.set(id, onEvent)
     try {
-      const application: Application = { id, flow: registered, input: text, traceparent }
       let birth: Exclude<Birth, "lost">
       // A run that is cancelled already ends here, before any step.
       if (this.#router !== undefined && this.#closing === undefined && !signal?.aborted) {
@@ -211,12 +187,12 @@ export class EngineValue {
         if (routed.sentTo !== undefined) kept.sent = { flow: registered, shard: routed.sentTo }
         birth = routed.birth
       } else birth = await this.#storeHere(application, kept, signal)
-      if (birth !== "stored") checkRepeat(id, registered, text, { flow: birth.flow, first: linesOf(birth.pages)[0]! })
+      if (birth !== "stored") checkRepeat(application, birth)
     } catch (error) {
       if (listens) this.#listeners.delete(id)
       throw error
     }
-    const handle = this.#handle(id, kept)
+    const handle = this.#handles.of(id, kept)
     if (listens || signal !== undefined) this.#accompany(handle, listens, signal)
     return handle
   }
@@ -263,37 +239,6 @@ export class EngineValue {
     outcome.then(part, part)
   }
 
-  #handle(id: string, kept: Kept = {}): Handle {
-    const watch = (): Promise<Outcome<Values>> => this.#watch(id, kept)
-    let outcome: Promise<Outcome<Values>> | undefined
-    return {
-      id,
-      // Only when it is asked for, so that a run which nobody awaits costs nothing.
-      get outcome() {
-        if (outcome !== undefined) return outcome
-        outcome = kept.outcome ? Promise.resolve(kept.outcome) : watch()
-        outcome.catch(ignore)
-        return outcome
-      },
-      untilPaused: () => quietIfClosed(this.#untilPaused(id, kept)),
-      send: (event, payload, options) => this.send(id, event, payload, options),
-      cancel: () => this.cancel(id),
-    }
-  }
-
-  #watch(id: string, { sent }: Kept): Promise<Outcome<Values>> {
-    const watching = this.#watchers.watch(id, false, sent !== undefined && this.#resident(id) === undefined)
-    if (this.#resident(id) === undefined) this.#router?.follow(id, sent?.shard, sent?.flow)
-    return watching as Promise<Outcome<Values>>
-  }
-
-  async #untilPaused(id: string, { outcome }: Kept): Promise<View> {
-    if (outcome !== undefined && isFinal(outcome.status)) return outcome
-    await this.#desk.sending.after(id)
-    await this.#resident(id)?.checkMail()
-    return this.#watchers.watch(id, true)
-  }
-
   safeRun(flow: unknown, input?: unknown, options?: RunOptions): Promise<Outcome<Values>> {
     return quietIfClosed(this.start(flow, input, options).then(({ outcome }) => outcome))
   }
@@ -312,7 +257,7 @@ export class EngineValue {
   }
 
   async get(id: string): Promise<Handle | undefined> {
-    return (await this.#open().find(id)) && this.#handle(id)
+    return (await this.#open().find(id)) && this.#handles.of(id)
   }
 
   async send(id: string, event: EventCode, payload?: unknown, options?: SendOptions): Promise<void> {
@@ -330,12 +275,12 @@ export class EngineValue {
 
   async retry(id: string): Promise<Handle> {
     await this.#open().retry(id)
-    return this.#handle(id)
+    return this.#handles.of(id)
   }
 
   async resolve(id: string, step: string, options: unknown): Promise<Handle> {
     await this.#open().resolve(id, step, options)
-    return this.#handle(id)
+    return this.#handles.of(id)
   }
 
   async list(options?: unknown): Promise<RunSummary[]> {

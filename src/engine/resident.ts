@@ -5,6 +5,7 @@ import type { Fold } from "../runtime/recorder.js"
 import { Telemetry } from "../runtime/telemetry/telemetry.js"
 import type { LogEntry, RunEvent } from "../types/events.js"
 import type { Outcome, Waiting } from "../types/outcome.js"
+import type { Application, Birth } from "./application.js"
 import {
   barsCancelling,
   type Ended,
@@ -34,19 +35,6 @@ import { Tape } from "./tape/tape.js"
 const TRY_AGAIN_AFTER = 5_000
 
 const MAX_MAIL_IN_HAND = 100
-
-/** How a start went: it is stored, its id has another run, or the engine has lost its lease. */
-export type Birth = "stored" | "lost" | StoredRun
-
-/** A run that is to be started. `input` is encoded. */
-export interface Application {
-  readonly id: string
-  readonly flow: Registered
-  readonly input: string
-  readonly shard?: number | undefined
-  /** The span of whoever starts it. */
-  readonly traceparent?: string | undefined
-}
 
 /** One run, while this engine owns it. */
 export class Resident implements Keeper, Addressee {
