@@ -13,8 +13,8 @@ const peers = { "Effect by hand": effectByHand, txn: txnOperations, Medusa: medu
 
 /** How many times as fast as each peer txgen has to be. */
 const targets: [keyof typeof peers, number][] = [
-  ["Effect by hand", 3],
-  ["txn", 0.5],
+  ["Effect by hand", 5],
+  ["txn", 1],
   ["Medusa", 50],
 ]
 

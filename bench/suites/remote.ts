@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto"
-import { connect } from "amqplib"
 import { type FreshPlace, type ServerOf, withPlaces } from "../durable/places.js"
 import { interleave, summarize } from "../harness/measure.js"
 import { options } from "../harness/options.js"
 import { figure, table, versions } from "../harness/report.js"
 import { startWorker, type Worker } from "../harness/worker.js"
+import { deleteQueues } from "../remote/queues.js"
 import type { Name, SideJobs } from "../remote/side.js"
 import { STEPS } from "../remote/work.js"
 
@@ -15,13 +15,6 @@ const TARGET = 0.5
 
 const rounds = options.quick ? 1 : 5
 const milliseconds = (options.seconds ?? (options.quick ? 0.1 : 3)) * 1000
-
-async function deleteQueues(broker: string, queues: readonly string[]): Promise<void> {
-  const connection = await connect(broker)
-  const channel = await connection.createChannel()
-  for (const queue of queues) await channel.deleteQueue(queue)
-  await connection.close()
-}
 
 async function measure(fresh: FreshPlace, serverOf: ServerOf): Promise<number[][]> {
   const broker = serverOf("TXGEN_TEST_RABBITMQ")
