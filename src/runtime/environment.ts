@@ -2,9 +2,12 @@ import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
-import * as Random from "effect/Random"
+import type * as Random from "effect/Random"
 
 export const DEFAULT_GRACE = 5_000
+
+/** The key of Effect's `Random`, whose module would add a third to what `import "txgen"` costs beyond Effect. */
+const RANDOM = Context.Service<Context.Service.Shape<typeof Random.Random>>("effect/Random")
 
 export type CancelTimer = () => void
 
@@ -24,7 +27,7 @@ export class Environment {
   }
 
   random(): number {
-    return Context.get(this.context, Random.Random).nextDoubleUnsafe()
+    return Context.getOrUndefined(this.context, RANDOM)?.nextDoubleUnsafe() ?? Math.random()
   }
 
   /** Calls `fire` after `millis`, and never before this returns. Even at 0 it lets timers and I/O run first. */

@@ -27,7 +27,7 @@ function effectParser(schema: unknown): Parser {
   let parse: Parser | undefined
   return (value, subject) =>
     parse?.(value, subject) ??
-    import("effect/Schema").then((Schema) => {
+    import("./effect-schema.js").then((Schema) => {
       parse ??= standardParser(Schema.toStandardSchemaV1(schema as never))
       return parse(value, subject)
     })
