@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers"
+import { outsideTraces } from "../runtime/telemetry/sdk.js"
 import type { Write } from "./store.js"
 
 const MAX_WRITES = 1_000
@@ -35,7 +36,8 @@ export class Writer {
     this.#isDue = true
     setImmediate(() => {
       this.#isDue = false
-      void this.#flush()
+      // Every run of the batch goes on from here, and must not do so in the trace of the one that asked first.
+      void outsideTraces(() => this.#flush())
       this.#soon()
     })
   }

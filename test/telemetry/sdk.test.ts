@@ -25,7 +25,16 @@ import { otlp } from "./otlp.js"
 import { inSpan, startSdk } from "./sdk.js"
 
 const collector = await startCollector()
-const sdk = startSdk(collector.url, "sdk")
+const throwsFor = (name) => (span) => {
+  if (span.name === name) throw new Error("broken")
+}
+const broken = {
+  onStart: throwsFor("breaks at its start"),
+  onEnd: throwsFor("breaks at its end"),
+  forceFlush: async () => {},
+  shutdown: async () => {},
+}
+const sdk = startSdk(collector.url, "sdk", [broken])
 afterAll(() => sdk.stop().then(() => collector.close()))
 
 const { paths, counts, spansOf, pointsOf } = collector
@@ -106,6 +115,11 @@ describe("in memory", () => {
         " > outer > inner > c",
       ].map((path) => `kinds${path}`),
     )
+  })
+
+  it.each(["start", "end"])("runs as ever if the SDK throws at the %s of a span in a step's Effect", async (when) => {
+    const flow = tx("broken").step("a", () => Effect.withSpan(Effect.succeed({ a: 1 }), `breaks at its ${when}`))
+    expect(await flow.run()).toEqual({ a: 1 })
   })
 
   it("counts stuck runs, and keeps loop turns out of the labels", async () => {
@@ -314,6 +328,20 @@ describe("durable runs", () => {
     await outcomeOf(second)
     await sdk.flush()
     expect(counts("changed", "txgen.run.stuck")).toEqual({ flowChanged: 1 })
+  })
+
+  it("keeps one caller's span and baggage from the runs that share its commit", async () => {
+    const seen: unknown[] = []
+    const look = () => void seen.push([trace.getActiveSpan(), propagation.getActiveBaggage()])
+    const flow = tx("neighbours").step("a", nothing)
+    const engine = await createEngine({ flows: [flow], store: memoryStore(), onEnd: look })
+    onTestFinished(() => engine.close())
+    const baggage = propagation.setBaggage(context.active(), propagation.createBaggage({ tenant: { value: "a" } }))
+    await Promise.all([context.with(baggage, () => inSpan("request", () => engine.run(flow))), engine.run(flow)])
+    expect(seen).toEqual([
+      [undefined, undefined],
+      [undefined, undefined],
+    ])
   })
 
   it("keeps runs that share a commit in their own traces, and one that is not sampled out of all", async () => {

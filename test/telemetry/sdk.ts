@@ -4,7 +4,7 @@ import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-http"
 import { metrics, NodeSDK, tracing } from "@opentelemetry/sdk-node"
 
 /** The standard SDK, which knows nothing of txgen. It sends to `url` and nowhere else. */
-export function startSdk(url, serviceName) {
+export function startSdk(url, serviceName, processors: tracing.SpanProcessor[] = []) {
   const spans = new tracing.BatchSpanProcessor(new OTLPTraceExporter({ url: `${url}/v1/traces` }))
   const reader = new metrics.PeriodicExportingMetricReader({
     exporter: new OTLPMetricExporter({ url: `${url}/v1/metrics` }),
@@ -12,7 +12,7 @@ export function startSdk(url, serviceName) {
   const sdk = new NodeSDK({
     serviceName,
     autoDetectResources: false,
-    spanProcessors: [spans],
+    spanProcessors: [spans, ...processors],
     metricReaders: [reader],
     logRecordProcessors: [],
   })

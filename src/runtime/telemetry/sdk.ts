@@ -5,6 +5,7 @@ import * as Option from "effect/Option"
 import * as Tracer from "effect/Tracer"
 import { messageOf } from "../explain.js"
 import { ignore } from "../values.js"
+import { safely } from "./safely.js"
 
 /**
  * Where all copies of `@opentelemetry/api` 1.x meet. txgen reads it and imports only types: the package would slow
@@ -125,7 +126,7 @@ class SdkSpan extends Tracer.NativeSpan {
     super.end(time, exit)
     if (exit._tag === "Failure" && !Cause.hasInterruptsOnly(exit.cause))
       this.#span.setStatus({ code: ERROR, message: messageOf(Cause.squash(exit.cause)) })
-    this.#span.end()
+    safely(() => this.#span.end())
   }
 }
 
@@ -144,6 +145,14 @@ export function activeSdkSpan(): Tracer.ExternalSpan | undefined {
   return ids && Tracer.externalSpan({ traceId: ids.traceId, spanId: ids.spanId, sampled: (ids.traceFlags & 1) === 1 })
 }
 
+/** Calls `task` with no active span and no baggage, for work that many runs share. */
+export function outsideTraces<A>(task: () => A): A {
+  const manager = registry()?.context
+  return manager === undefined ? task() : manager.with(EMPTY, task)
+}
+
+const unreported = (options: SpanOptions): Tracer.Span => new Tracer.NativeSpan({ ...options, sampled: false })
+
 const tracers = new WeakMap<Otel.TracerProvider, Tracer.Tracer>()
 
 /** The SDK's tracer as one of Effect's, so that the spans of a step's Effect reach the SDK too. */
@@ -153,7 +162,7 @@ export function sdkTracer(): Tracer.Tracer | undefined {
   if (!tracers.has(provider)) {
     const tracer = provider.getTracer("txgen")
     tracers.set(provider, {
-      span: (options) => new SdkSpan(tracer, options),
+      span: (options) => safely(() => new SdkSpan(tracer, options)) ?? unreported(options),
       context(primitive, fiber) {
         const evaluate = () => primitive["~effect/Effect/evaluate"](fiber)
         return fiber.cache.span === undefined ? evaluate() : whileActive(fiber.cache.span, evaluate)

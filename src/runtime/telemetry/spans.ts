@@ -6,6 +6,7 @@ import * as Fiber from "effect/Fiber"
 import * as Tracer from "effect/Tracer"
 import type { Phase } from "../../types/events.js"
 import { isThenable } from "../pending.js"
+import { safely } from "./safely.js"
 import { activeSdkSpan, sdkTracer, whileActive } from "./sdk.js"
 import { traceparentOf } from "./traceparent.js"
 
@@ -15,15 +16,6 @@ export type Attributes = Readonly<Record<string, string | number | boolean>>
 
 /** What something failed with. It is boxed, since `undefined` can be thrown. */
 export type Fault = { readonly error: unknown } | undefined
-
-/** A broken tracer or meter changes no run. */
-export function safely<A>(report: () => A): A | undefined {
-  try {
-    return report()
-  } catch {
-    return undefined
-  }
-}
 
 /** The tracer that the user has provided, if any. */
 export function tracerIn(context: Services): Tracer.Tracer | undefined {

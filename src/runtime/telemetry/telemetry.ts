@@ -3,8 +3,9 @@ import type * as Tracer from "effect/Tracer"
 import type { CallFacts } from "../../types/events.js"
 import type { Outcome } from "../../types/outcome.js"
 import { ATTEMPT_DURATION, meterFor, OUTCOMES, RETRIES, RUN_DURATION, STUCK } from "./metrics.js"
+import { safely } from "./safely.js"
 import type { Instrument, Labels, Meter } from "./sdk.js"
-import { type Attributes, type Fault, nameOfCall, safely, type Span, Spans } from "./spans.js"
+import { type Attributes, type Fault, nameOfCall, type Span, Spans } from "./spans.js"
 import { spanNamedBy } from "./traceparent.js"
 
 /** The run, or the call, goes on in another process or at another time. */
