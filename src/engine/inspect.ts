@@ -1,5 +1,6 @@
 import * as Redacted from "effect/Redacted"
 import { messageOf } from "../runtime/explain.js"
+import { withoutPasswords } from "../runtime/passwords.js"
 import type { Parsed } from "../runtime/schema.js"
 import type { StepReport, StuckOutcome, Unresolved } from "../types/outcome.js"
 import { decode, type Encoded } from "./codec.js"
@@ -18,7 +19,8 @@ const MAX_CHARACTERS = 2 ** 23
 const MAX_DEPTH = 100
 
 /** A stored value as JSON, with no secret in it. `docs/command.md` lists the forms. */
-export function toJson(whole: unknown): Json {
+export function toJson(whole: unknown, isThrown = false): Json {
+  let errorsAround = Number(isThrown)
   const around = new Set<unknown>()
   let room = MAX_CHARACTERS
 
@@ -54,18 +56,21 @@ export function toJson(whole: unknown): Json {
       return { $bytes: text(Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString("base64")) }
     if (value instanceof Error) {
       const { name, message, cause } = value
-      return { $error: name, ...fieldsOf(Object.assign({ message, cause }, value)) }
+      errorsAround++
+      const fields = fieldsOf(Object.assign({ message, cause }, value))
+      errorsAround--
+      return { $error: name, ...fields }
     }
     const prototype: unknown = Object.getPrototypeOf(value)
     if (prototype === null || prototype === Object.prototype) return fieldsOf(value)
-    return { $text: text((value as URL).toString()) }
+    return { $text: text(withoutPasswords((value as URL).toString())) }
   }
 
   function convert(value: unknown): Json {
     if ((room -= 4 + around.size) < 0 || around.size >= MAX_DEPTH) return { $omitted: true }
     if (value === undefined || value === null) return null
     if (typeof value === "boolean") return value
-    if (typeof value === "string") return text(value)
+    if (typeof value === "string") return text(errorsAround > 0 ? withoutPasswords(value) : value)
     if (typeof value === "number") return Number.isFinite(value) ? value : { $number: String(value) }
     if (typeof value === "bigint") return { $bigint: text(String(value)) }
     // What could not be stored is decoded as a function.
@@ -132,9 +137,10 @@ export interface RunView extends RunRow {
 
 const timeOf = (millis: number): string => new Date(millis).toJSON() ?? "never"
 
-const jsonIfSet = (value: unknown): Json | undefined => (value === undefined ? undefined : toJson(value))
+const jsonIfSet = (value: unknown, isThrown = false): Json | undefined =>
+  value === undefined ? undefined : toJson(value, isThrown)
 
-const reasonOf = (error: Encoded): string => messageOf(decode(error))
+const reasonOf = (error: Encoded): string => withoutPasswords(messageOf(decode(error)))
 
 export const rowOf = (run: RunSummary, engines: readonly EngineRecord[]): RunRow => ({
   ...run,
@@ -202,7 +208,7 @@ function unfinishedSteps(entries: readonly Entry[]): (Omit<StepReport, "status">
   const inFlight = new Set<string>()
   for (const entry of entries) {
     if (entry.type === "started" && entry.on === "run") inFlight.add(entry.step)
-    else if (entry.type === "done" || entry.type === "failed") inFlight.delete(entry.step)
+    else if (entry.type === "done" || entry.type === "failed" || entry.type === "resolved") inFlight.delete(entry.step)
   }
   return stepsOf(entries).map((step) => (inFlight.has(step.id) ? { ...step, status: "running" } : step))
 }
@@ -211,8 +217,8 @@ const unresolvedOf = (id: string, ending: Ended, { unresolved }: StuckOutcome): 
   unresolved.map(({ step, reason, error }) => ({
     step,
     reason,
-    error: toJson(error),
-    message: messageOf(error),
+    error: toJson(error, true),
+    message: withoutPasswords(messageOf(error)),
     resolvable: refusalOfRemedy(id, ending, { type: "resolved", step, as: "absent", value: "" }) === undefined,
   }))
 
@@ -232,13 +238,13 @@ export function inspect(
     steps: (outcome?.steps ?? unfinishedSteps(entries)).map((step) => ({
       ...step,
       output: jsonIfSet(step.output),
-      error: jsonIfSet(step.error),
+      error: jsonIfSet(step.error, true),
     })),
     timeline,
     outcome:
       outcome?.status === "committed"
         ? { status: outcome.status, context: toJson(outcome.context) }
-        : outcome && { status: outcome.status, failedAt: outcome.failedAt, error: toJson(outcome.error) },
+        : outcome && { status: outcome.status, failedAt: outcome.failedAt, error: toJson(outcome.error, true) },
     unresolved: outcome?.status === "stuck" ? unresolvedOf(run.id, ending!, outcome) : [],
     // No schema has read these payloads yet, and marked their secrets.
     mail: momentsOf(unread).map((moment) => ({ ...moment, payload: undefined })),

@@ -335,7 +335,10 @@ export class Resident implements Keeper, Addressee {
     if (entry.type === "retrying" && this.#telemetry) this.log.whenStored(() => this.#telemetry!.retrying(entry))
     if (entry.type === "retrying" && entry.phase === "run" && this.tape?.run.pivot === "done") {
       this.#note = { ...noteOfFailure(entry.step, entry.error), attempt: entry.attempt }
-    } else if (entry.type === "done" && this.ending === undefined) this.#note = undefined
+    } else if (entry.type === "done" && this.ending === undefined && this.#note !== undefined) {
+      // A result in another branch does not end the retries.
+      if (!this.tape?.timers.isPausing(this.#note.failedAt)) this.#note = undefined
+    }
   }
 
   ended(fact: Ended, outcome: Outcome<Values>): void {

@@ -1,4 +1,5 @@
 import { messageOf } from "../runtime/explain.js"
+import { withoutPasswords } from "../runtime/passwords.js"
 import type { RunRecord, RunStatus } from "./store.js"
 
 const MAX_MESSAGE = 300
@@ -33,7 +34,7 @@ export const isFinal = (status: RunStatus): boolean => status === "committed" ||
 
 export const noteOfFailure = (failedAt: string, error: unknown): RunNote => ({
   failedAt,
-  error: messageOf(error).slice(0, MAX_MESSAGE),
+  error: withoutPasswords(messageOf(error)).slice(0, MAX_MESSAGE),
 })
 
 export const summaryOf = ({ id, flow, version, status, createdAt, updatedAt, note }: RunRecord): RunSummary => ({

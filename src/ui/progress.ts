@@ -1,8 +1,9 @@
-import { type Item, leavesOf } from "../diagram/scene.js"
+import { type Group, type Item, leavesOf } from "../diagram/scene.js"
 import type { Entry, Started } from "../engine/entries.js"
 import type { RunView } from "../engine/inspect.js"
 import { planIdOf } from "../plan/ids.js"
 import type { PlanNode } from "../plan/nodes.js"
+import { groupsOf, idsIn, stillPausing } from "./pauses.js"
 import type { Span } from "./timeline.js"
 import type { State } from "./types.js"
 
@@ -10,14 +11,25 @@ import type { State } from "./types.js"
 export type Progress = ReadonlyMap<string, readonly State[]>
 
 /** The wait that the run is in, unless a timer has shown it. One with no time limit leaves nothing in the log. */
-function unmarkedWait(nodes: readonly PlanNode[], event: string | undefined, progress: Progress): string | undefined {
+function unmarkedWait(
+  nodes: readonly PlanNode[],
+  groups: readonly Group[],
+  event: string | undefined,
+  progress: Progress,
+): string | undefined {
   const waitsFrom = (start: number): string[] =>
     nodes.slice(start).flatMap((node) => (node.kind === "wait" && node.event === event ? node.id : []))
   const all = waitsFrom(0)
   if (all.some((id) => progress.get(id)?.includes("waiting"))) return undefined
-  const ahead = waitsFrom(nodes.findLastIndex(({ id }) => progress.has(id)) + 1)
+  const last = nodes.findLastIndex(({ id }) => progress.has(id))
+  const ahead = waitsFrom(last + 1)
+  // In another turn or branch of the block that it has reached, the run may be at a wait that stands earlier.
+  const mayBeBehind = groups
+    .filter(({ shape, node }) => shape === "turns" || shape === "parallel" || node?.kind === "retry")
+    .map(idsIn)
+    .some((ids) => ids.includes(nodes[last]?.id ?? "") && all.some((id) => ids.includes(id) && !ahead.includes(id)))
   // One inside a block may lie on a branch that was not taken.
-  if (ahead.length === 1 || ahead[0]?.includes("/") === false) return ahead[0]
+  if (!mayBeBehind && (ahead.length === 1 || ahead[0]?.includes("/") === false)) return ahead[0]
   return all.length === 1 ? all[0] : undefined
 }
 
@@ -40,6 +52,10 @@ export function progressOf(
   for (const [step, state] of latest) {
     if (state === "undoing" || (state === "timedOut" && states.get(step) === "running")) states.set(step, state)
   }
+  const groups = groupsOf(outline)
+  const pausing = isOver ? new Set<string>() : stillPausing(groups, entries)
+  for (const step of pausing) if (states.get(step) === "failed") states.set(step, "retrying")
+  const takesNoEvent = run.status === "waiting" && run.waitingFor === undefined
   for (const entry of entries) {
     if (entry.type === "received") states.set(entry.step, "done")
     else if (entry.type === "fired" && isPause(entry.step)) {
@@ -47,7 +63,7 @@ export function progressOf(
     } else if (entry.type === "timer" && isPause(entry.step)) {
       states.set(
         entry.step,
-        isOver || (entry.on === "deadline" && run.waitingFor === undefined) ? "stopped" : "waiting",
+        !pausing.has(entry.step) || (entry.on === "deadline" && takesNoEvent) ? "stopped" : "waiting",
       )
     }
   }
@@ -62,7 +78,7 @@ export function progressOf(
   const progress = new Map<string, State[]>()
   const add = (id: string, state: State): unknown => progress.get(id)?.push(state) ?? progress.set(id, [state])
   for (const [id, state] of states) add(planIdOf(id), state)
-  const wait = unmarkedWait(nodes, run.waitingFor, progress)
+  const wait = unmarkedWait(nodes, groups, run.waitingFor, progress)
   if (wait !== undefined) add(wait, "waiting")
   return progress
 }

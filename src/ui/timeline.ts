@@ -34,7 +34,8 @@ function stateOf(entry: Started | Settled): State {
   const isForward = entry.on === "run"
   if (entry.type === "started") return isForward ? "running" : "undoing"
   if (entry.type === "done") return isForward ? "done" : "undone"
-  return isForward ? "failed" : "undoFailed"
+  if (!isForward) return "undoFailed"
+  return entry.inDoubt ? "inDoubt" : "failed"
 }
 
 /** Joins the start of each attempt to its end. */
@@ -84,7 +85,7 @@ function lineOf({ index, first, last, state }: Span): Line {
     attempt: (first as Started).nth,
     end: last?.at,
     detail: why && shortened(why),
-    value: value === undefined ? undefined : excerptOf(toJson(value)),
+    value: value === undefined ? undefined : excerptOf(toJson(value, settled?.type === "failed")),
   }
 }
 

@@ -166,6 +166,36 @@ describe.skipIf(!chromiumPath)("the dashboard in Chromium", () => {
     await expectText(page.locator(".box"), "reserveStock Undone")
   })
 
+  test("resolves a pivot in doubt and a step after it, each with its output", async () => {
+    const run = "../50% a#b 🧾"
+    await shop.engine.safeRun(shop.flows.refund, {}, { id: run })
+    const page = await open({ run })
+    await button(page, "Resolve pay").click()
+    await expectText(page.locator(".choice"), /It did not happen\. .*rolls back/)
+    await page.getByLabel("It happened. The run goes on").check()
+    await page.getByLabel("What the step gave").fill('{"paid":7}')
+    await button(page, "Resolve").dblclick()
+    await button(page, "Resolve book").click()
+    await page.getByLabel("Its work is done").check()
+    await page.getByLabel("What the step gave").fill('{"booked":8}')
+    await button(page, "Resolve").click()
+    await expectStatus(page, "Committed")
+    await expectText(page.getByRole("region", { name: "Output" }), /"paid": 7,\s+"booked": 8/)
+    await textOf(page.locator(".state", { hasText: /Resolved|Refused/ })).toBe("Resolved|Resolved")
+  })
+
+  test("refuses a resolution whose question has changed while it was asked", async () => {
+    await shop.engine.safeRun(shop.flows.doubtful, {}, { id: "stale" })
+    const page = await open({ run: "stale" })
+    await button(page, "Resolve reserve").click()
+    await page.getByLabel("It did not happen").check()
+    await shop.engine.resolve("stale", "reserve", { as: "done" })
+    await expectText(page.locator(".banner"), "could not be undone")
+    await button(page, "Resolve").click()
+    await expectText(page.getByRole("alert"), "The run has changed")
+    await expectStatus(page, "Stuck")
+  })
+
   test("keeps ids, names, values and errors as text", async () => {
     const id = `${MARKUP}&step=#/\u202e`
     await shop.engine.safeRun(shop.flows.markup, { note: MARKUP }, { id })

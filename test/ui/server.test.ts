@@ -1,7 +1,8 @@
 import { once } from "node:events"
 import { request } from "node:http"
 import { createServer } from "node:net"
-import { action, event, tx } from "txgen"
+import { Redacted } from "effect"
+import { action, event, InDoubt, tx } from "txgen"
 import { createEngine, memoryStore, type Store } from "txgen/engine"
 import { describe, expect, onTestFinished, test, vi } from "vitest"
 import { Link } from "../../src/engine/link.js"
@@ -13,6 +14,7 @@ import { openShop, SECRET, startUi } from "./support.js"
 const pass = () => {}
 const never = () => new Promise<void>(pass)
 const refuse = () => Promise.reject(new Error("no"))
+const doubt = () => Promise.reject(new InDoubt("no answer"))
 
 async function dashboardOf(store: Store) {
   const link = new Link(await store.open({ create: false }), pass)
@@ -91,6 +93,50 @@ describe("the diagram", () => {
     ["sleeps", flow().sleep(1).sleep("1 day"), ["sleep done", "sleep#2 waiting"]],
     ["a call with no answer", flow().step("a", never, { undo: pass, timeout: 1 }), ["a inDoubt"]],
     ["an endless retry", flow().pivot("a", pass).step("b", refuse), ["a done", "b retrying"]],
+    ["a pause between attempts", flow().step("a", refuse, { retry: { attempts: 2, delay: "1 day" } }), ["a retrying"]],
+    [
+      "a doubt that a later failure does not end",
+      flow()
+        .step("a", pass, held)
+        .step("b", (_: unknown, { attempt }: any) => (attempt === 1 ? doubt() : refuse()), {
+          retry: { attempts: 2, delay: 0 },
+        }),
+      ["a undoing", "b inDoubt"],
+    ],
+    [
+      "a wait beside a call",
+      flow().concurrent(
+        (t: any) => t.wait(go, { timeout: "1 day" }),
+        (t: any) => t.step("a", held),
+      ),
+      ["concurrent/go waiting", "concurrent/a running"],
+    ],
+    [
+      "a sleep that its block's time limit cut short",
+      flow().concurrent(
+        (t: any) =>
+          t.recover(
+            (t: any) => t.timeout((t: any) => t.sleep("1 day"), 1),
+            [() => true],
+            (t: any) => t.step("a", held),
+          ),
+        (t: any) => t.sleep("1 day"),
+      ),
+      ["concurrent/recover/sleep stopped", "concurrent/recover/a running", "concurrent/sleep waiting"],
+    ],
+    [
+      "a sleep that another branch cut short",
+      flow().recover(
+        (t: any) =>
+          t.concurrent(
+            (t: any) => t.sleep("1 day"),
+            (t: any) => t.step("a", refuse),
+          ),
+        [() => true],
+        (t: any) => t.step("b", held),
+      ),
+      ["recover/concurrent/sleep stopped", "recover/concurrent/a failed", "recover/b running"],
+    ],
     ["a failure on purpose", flow().fail(new Error("no")), ["fail failed"]],
     [
       "a recovery",
@@ -119,13 +165,95 @@ describe("the diagram", () => {
       ],
     ],
   ])("shows %s", async (_, flow, expected) => {
-    const store = memoryStore()
-    const engine = await createEngine({ flows: [flow], store } as any)
-    onTestFinished(() => (release(), engine.close()))
-    await (engine as any).start(flow, {}, { id: "run" })
-    const { detail } = await dashboardOf(store)
+    const { detail } = await started(flow)
     await vi.waitFor(async () => expect(drawn((await detail("run")).diagram)).toEqual(expected), 10_000)
   })
+
+  test.each([
+    ["a pivot in doubt", flow().pivot("a", doubt), ["a done"], "inDoubt"],
+    [
+      "a step after the pivot",
+      flow()
+        .pivot("p", pass)
+        .step("a", refuse, { retry: { attempts: 1 } }),
+      ["p done", "a done"],
+      "failed",
+    ],
+  ])("shows %s as done once it is resolved so, and its attempt as it was", async (_, start, expected, attempt) => {
+    const { engine, run, detail } = await started(start.wait(go))
+    await run.untilPaused()
+    await engine.resolve("run", "a", { as: "done" })
+    await vi.waitFor(
+      async () => expect(drawn((await detail("run")).diagram)).toEqual([...expected, "go waiting"]),
+      10_000,
+    )
+    expect((await detail("run", { step: "a" })).timeline.lines[0]!.state).toBe(attempt)
+  })
+
+  test("keeps a run among the retries when another branch has a result", async () => {
+    const { detail } = await started(
+      flow()
+        .pivot("p", pass)
+        .concurrent(
+          (t: any) => t.step("a", refuse, { retry: { attempts: 2, delay: "1 day" } }),
+          (t: any) => t.step("b", held),
+        ),
+    )
+    const seen = async () => {
+      const { status, diagram } = await detail("run")
+      return [status, ...drawn(diagram).slice(1)]
+    }
+    await vi.waitFor(
+      async () => expect(await seen()).toEqual(["retrying", "concurrent/a retrying", "concurrent/b running"]),
+      10_000,
+    )
+    release()
+    await vi.waitFor(
+      async () => expect(await seen()).toEqual(["retrying", "concurrent/a retrying", "concurrent/b done"]),
+      10_000,
+    )
+  })
+
+  test("does not take a wait in a loop for the one after it", async () => {
+    const { engine, detail } = await started(
+      flow()
+        .loop(2, (t: any) => t.wait(go).step("a", pass))
+        .wait(go),
+    )
+    await engine.send("run", go)
+    await vi.waitFor(async () => {
+      const { status, diagram } = await detail("run")
+      expect([status, ...drawn(diagram)]).toEqual(["waiting", "loop/go done", "loop/a done", "go idle"])
+    }, 10_000)
+  })
+
+  async function started(flow: any) {
+    const store = memoryStore()
+    const engine: any = await createEngine({ flows: [flow], store } as any)
+    onTestFinished(() => (release(), engine.close()))
+    return { engine, run: await engine.start(flow, {}, { id: "run" }), ...(await dashboardOf(store)) }
+  }
+})
+
+test("an error shows no password and no Redacted value, in any of its parts", async () => {
+  const address = `postgres://app:${SECRET}@db/shop`
+  const fail = () => {
+    const cause = Object.assign(new Error(address), { tried: new Map([[address, Redacted.make(SECRET)]]) })
+    throw Object.assign(new Error(`cannot reach ${address}`, { cause }), { url: new URL(address) })
+  }
+  const flow = tx("flow")
+    .step("a", () => ({ url: new URL(address) }), { undo: () => Promise.reject(address), undoRetry: { attempts: 1 } })
+    .step("b", fail)
+  const store = memoryStore()
+  const engine = await createEngine({ flows: [flow], store })
+  onTestFinished(() => engine.close())
+  await engine.safeRun(flow, {}, { id: "run" })
+  const { ask } = await dashboardOf(store)
+  for (const route of ["runs", "run", "export"]) {
+    const text = await (await ask(route, { run: "run" })).text()
+    expect(text).toContain("cannot reach postgres://app:***@db/shop")
+    expect(text).not.toContain(SECRET)
+  }
 })
 
 test("a run comes with its attempts and values, no secret, and only when it has changed", async () => {

@@ -3,7 +3,7 @@ import { once } from "node:events"
 import { existsSync } from "node:fs"
 import { delimiter, join } from "node:path"
 import * as Redacted from "effect/Redacted"
-import { action, event, has, tx } from "txgen"
+import { action, event, has, InDoubt, tx } from "txgen"
 import { createEngine, type Store } from "txgen/engine"
 import { z } from "zod"
 import { root } from "../support/package.js"
@@ -98,6 +98,14 @@ export async function openShop(store: Store, work: () => unknown = pass) {
       .step("notifyBank", () => {
         if (world.bankIsDown) throw new Error("connect ETIMEDOUT")
       }),
+    refund: tx("refund")
+      .step("hold", quiet, quiet)
+      .pivot("pay", () => Promise.reject(new InDoubt("The bank gave no answer")))
+      .step("book", () => Promise.reject(new Error("The books are closed")), { retry: { attempts: 1 } }),
+    doubtful: tx("doubtful").step("reserve", () => Promise.reject(new InDoubt("no answer")), {
+      undo: () => Promise.reject(new Error("locked")),
+      undoRetry: { attempts: 1 },
+    }),
     markup: tx(MARKUP)
       .step(MARKUP, () => ({ [MARKUP]: MARKUP }), pass)
       .fail(new Error(MARKUP)),

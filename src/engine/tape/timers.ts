@@ -39,6 +39,10 @@ export class Timers {
     return soonest
   }
 
+  isPausing(step: string | undefined): boolean {
+    return [...this.#open.values()].some(({ timer }) => timer.on === "pause" && timer.step === step)
+  }
+
   set(
     timer: Timer,
     call: OpenCall | undefined,

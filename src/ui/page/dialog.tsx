@@ -150,8 +150,8 @@ const FINDINGS: Record<Left["reason"], Readonly<Record<string, string>>> = {
   undoFailed: { undone: "I have undone it myself. The run goes on without calling the undo." },
   inDoubt: {
     done: "It happened. The run goes on from there, or undoes it if it is rolling back.",
-    absent: "It did not happen. There is nothing of it to undo.",
-    undone: "It happened, and I have undone it myself.",
+    absent: "It did not happen. The run rolls back, unless it is past its pivot.",
+    undone: "It happened, and I have undone it myself. The run rolls back, unless it is past its pivot.",
   },
   afterPivot: {
     done: "Its work is done. The run goes on after it.",
@@ -163,7 +163,12 @@ const FINDINGS: Record<Left["reason"], Readonly<Record<string, string>>> = {
 function Resolve({ left, ...props }: Props & { readonly left: Left }): VNode {
   const [as, setAs] = useState<string>()
   const [output, setOutput] = useState("")
-  const body = (): object => ({ step: left.step, as, output: as === "done" ? parsed("The output", output) : undefined })
+  function body(): object {
+    // The same word means something else for another reason, and the engine would take it.
+    if (!props.run.unresolved.some(({ step, reason }) => step === left.step && reason === left.reason))
+      throw new Error("The run has changed since this was asked. Go back and look at it.")
+    return { step: left.step, as, output: as === "done" ? parsed("The output", output) : undefined }
+  }
   return (
     <Confirmation {...props} title={`Resolve ${visible(left.step)}?`} confirm="Resolve" body={body}>
       <fieldset>

@@ -59,10 +59,12 @@ function LineView({ line, scale }: { readonly line: Line; readonly scale: Scale 
       <span class="track" aria-hidden="true">
         <i style={{ left: share(at - scale.start), width: share(endOf(line) - at) }} />
       </span>
-      <span class="length">{state && state !== "inDoubt" && lengthOf(endOf(line) - at)}</span>
+      <span class="length">
+        {state && (state !== "inDoubt" || line.end !== undefined) && lengthOf(endOf(line) - at)}
+      </span>
     </>
   )
-  const kind = type === "event" ? "Payload" : tone === "bad" ? "Error" : "Output"
+  const kind = type === "event" ? "Payload" : tone === "bad" || state === "inDoubt" ? "Error" : "Output"
   return (
     <li class={tone}>
       {value ? (
