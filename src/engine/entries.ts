@@ -20,7 +20,14 @@ export interface Reopening {
 
 /** What reaches a run from outside. `mail` is the id of the mail that brought it. */
 export type Message = { readonly mail?: string | undefined } & (
-  | { readonly type: "event"; readonly name: string; readonly id?: string | undefined; readonly value: Encoded }
+  | {
+      readonly type: "event"
+      readonly name: string
+      readonly id?: string | undefined
+      /** No schema has read the payload, since no wait for it was known. */
+      readonly unread?: true | undefined
+      readonly value: Encoded
+    }
   /** `value` is the reason. */
   | { readonly type: "cancelled"; readonly value: Encoded }
   | { readonly type: "retried" }

@@ -1,7 +1,6 @@
 import { InvalidInput } from "../runtime/errors.js"
-import { messageOf } from "../runtime/explain.js"
-import { readPayload } from "../runtime/handle.js"
 import type { AwaitedEvent } from "../runtime/mailbox.js"
+import { readLate } from "../runtime/payload.js"
 import { decode } from "./codec.js"
 import { encodeGiven } from "./desk.js"
 import type { Entry, Hint, Message, Post } from "./entries.js"
@@ -33,16 +32,14 @@ export class Inbox {
   async check(event: SentEvent, awaited: AwaitedEvent | undefined): Promise<SentEvent | InvalidInput | undefined> {
     const { name, id } = event
     if (id !== undefined && this.#events.has(id)) return undefined
+    const parsed = awaited && (await readLate(awaited, decode(event.value)))
+    if (parsed instanceof InvalidInput) return parsed
     try {
-      const parsed = await readPayload(awaited, { name, parse: undefined }, decode(event.value))
-      if (parsed instanceof InvalidInput) return parsed
-      const value = encodeGiven(`The payload of "${name}"`, parsed.value)
+      const read = parsed ? { value: encodeGiven(`The payload of "${name}"`, parsed.value) } : { unread: true as const }
       if (id !== undefined) this.#events.add(id)
-      return { ...event, value }
+      return { ...event, ...read }
     } catch (error) {
-      return error instanceof InvalidInput
-        ? error
-        : new InvalidInput(`The schema of "${name}" threw: ${messageOf(error)}`)
+      return error as InvalidInput
     }
   }
 }

@@ -87,7 +87,7 @@ export class Postroom {
       return ending === undefined && !isTooLate ? message : undefined
     }
     if (message.type !== "event") return refusalOfRemedy(run.id, ending, message) ?? message
-    const awaited = tape?.run.mailbox.expected(message.name) ?? run.flow.program.events.get(message.name)
+    const awaited = tape?.run.awaited(message.name) ?? run.flow.program.events.get(message.name)
     return this.#inbox.check(message, awaited)
   }
 

@@ -2,8 +2,9 @@ import type { RunOptions } from "../types/events.js"
 import type { Outcome, Waiting } from "../types/outcome.js"
 import { InvalidInput, RunEnded } from "./errors.js"
 import type { Host } from "./host.js"
-import type { AwaitedEvent, EventCode } from "./mailbox.js"
-import { isValues, kindOf, type Values } from "./model.js"
+import type { EventCode } from "./mailbox.js"
+import type { Values } from "./model.js"
+import { readPayload } from "./payload.js"
 import { type Program, Run } from "./run.js"
 import type { Parsed } from "./schema.js"
 import { detached, ignore } from "./values.js"
@@ -14,22 +15,6 @@ export interface Handle {
   untilPaused(): Promise<Outcome<Values> | Waiting<Values>>
   send(event: EventCode, payload?: unknown, options?: { readonly id?: string | undefined }): Promise<void>
   cancel(): Promise<boolean>
-}
-
-/** The payload as the wait will get it, or the refusal. It comes at once unless the event's schema is async. */
-export function readPayload(
-  awaited: AwaitedEvent | undefined,
-  event: EventCode,
-  payload: unknown,
-): Parsed | Promise<Parsed> {
-  const subject = `Invalid payload for event "${event.name}"`
-  const fitted = (parsed: Parsed): Parsed =>
-    parsed instanceof InvalidInput || !awaited?.merged || isValues(parsed.value ?? {})
-      ? parsed
-      : new InvalidInput(subject, [{ path: [], message: `expected an object, got ${kindOf(parsed.value)}` }])
-  // The flow's own schema decides, whatever the sender's copy of the event says.
-  const parsed = (awaited?.parse ?? event.parse)?.(payload, subject) ?? { value: payload }
-  return parsed instanceof Promise ? parsed.then(fitted) : fitted(parsed)
 }
 
 export function checkSend(event: EventCode | undefined, id: unknown): void {
@@ -48,13 +33,14 @@ export function accept(
   id: string | undefined,
 ): Promise<void> | undefined {
   const { name } = event
+  const awaited = run.awaited(name)
   const post = (parsed: Parsed): void => {
     if (run.mailbox.hasSeen(id)) return
     if (run.outcome !== undefined) throw endedError(run.id, name)
     if (parsed instanceof InvalidInput) throw parsed
-    run.mailbox.post(name, { payload: parsed.value }, id)
+    run.mailbox.post(name, awaited === undefined ? { payload, unread: true } : { payload: parsed.value }, id)
   }
-  const parsed = readPayload(run.mailbox.expected(name) ?? run.program.events.get(name), event, payload)
+  const parsed = readPayload(awaited, event, payload)
   if (parsed instanceof Promise) return parsed.then(post)
   post(parsed)
   return undefined

@@ -14,6 +14,8 @@ export interface AwaitedEvent extends EventCode {
 
 export interface Letter {
   readonly payload: unknown
+  /** No wait for it was known when it came, so the schema of the one that takes it has yet to read it. */
+  readonly unread?: true | undefined
 }
 
 export interface Waiter {

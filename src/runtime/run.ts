@@ -192,6 +192,10 @@ export class Run {
     if (onEvent !== undefined) tellSafely(onEvent, { runId: this.id, flow: this.program.entry.flow, ...entry })
   }
 
+  awaited(event: string): AwaitedEvent | undefined {
+    return this.#mailbox?.expected(event) ?? this.program.events.get(event)
+  }
+
   /** The wait that it has reached, if any. */
   get waiting(): Waiting<Values> | undefined {
     const waiter = this.#mailbox?.firstWaiter

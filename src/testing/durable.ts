@@ -143,7 +143,7 @@ export class DurableRunner implements Runner {
     const at = this.rig.time.now
     const value = this.#stored(`The payload of "${name}"`, payload)
     if (value === undefined) return
-    const awaited = this.#process?.tape.run.mailbox.expected(name) ?? this.#settings.program.events.get(name)
+    const awaited = this.#process?.tape.run.awaited(name) ?? this.#settings.program.events.get(name)
     const checked = await new Inbox([]).check({ type: "event", name, value }, awaited)
     if (checked instanceof InvalidInput) throw checked
     if (this.#tape === undefined) this.#mail.push((tape) => tape.receive(checked!, at))

@@ -179,7 +179,11 @@ export class Tape implements Recorder, Reel {
   deliver(message: Message): void {
     const { run, classes } = this
     if (message.type === "event")
-      return run.mailbox.post(message.name, { payload: decode(message.value, classes) }, undefined)
+      return run.mailbox.post(
+        message.name,
+        { payload: decode(message.value, classes), unread: message.unread },
+        undefined,
+      )
     if (message.type === "cancelled") return void run.cancel(decode(message.value, classes))
     const remedy =
       message.type === "retried" ? {} : { step: message.step, as: message.as, output: decode(message.value, classes) }
