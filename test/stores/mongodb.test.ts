@@ -47,6 +47,19 @@ describe.skipIf(!servers.mongodb)("mongodb", () => {
     expect([closed, await collection("texts.chunks").countDocuments()]).toEqual([false, 0])
   })
 
+  test("changes a run's state before its mail goes, and gives it up after", async () => {
+    const { a, client } = await start()
+    await a.write("ana", [birth("r")])
+    await a.post("r", { id: "m", text: "" })
+    const steps: string[] = []
+    client.on("commandStarted", ({ commandName, command }) => {
+      if (commandName === "delete") steps.push("mail")
+      if (commandName === "update") steps.push(command.updates[0].u.$unset ? "release" : "state")
+    })
+    await a.write("ana", [page("r", 1, { state: state("waiting"), taken: ["m"], wakeAt: Infinity })])
+    expect(steps).toEqual(["state", "mail", "release"])
+  })
+
   test("finishes the work of a reaper that died, and bars the old owner for good", async () => {
     const { a, b, collection, run, log } = await start()
     await a.write("ana", [birth("r"), birth("s")])

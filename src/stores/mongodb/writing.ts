@@ -1,4 +1,4 @@
-import type { AnyBulkWriteOperation } from "mongodb"
+import type { AnyBulkWriteOperation, UpdateFilter } from "mongodb"
 import type { Write } from "../../engine/store.js"
 import { dueTime } from "../rows.js"
 import { deleteWithBodies, dropFiles, insertWithBodies } from "./bodies.js"
@@ -21,7 +21,12 @@ export async function write(
     (await Promise.all([insertRuns(store, engine, births), insertPages(store, engine, additions)])).flat(),
   )
   const stored = writes.filter(({ run }) => !refused.has(run))
-  // Before the release, or mail that was taken would wake the run.
+  // Mail goes after the state, or a reader would see a wait that it has ended, and before the release, or it would wake
+  // the run.
+  const previews = stored.flatMap(({ run, page, state, taken }) =>
+    state !== undefined && taken?.length ? [updateOf(engine, run, page, { $set: state })] : [],
+  )
+  if (previews.length > 0) await store.runs.bulkWrite(previews, { ordered: false })
   const taken = stored.flatMap(({ run, taken }) => (taken?.length ? [{ run, id: { $in: taken } }] : []))
   await deleteWithBodies(store, store.mail, taken)
   const later = stored.filter(({ page }) => page > 0)
@@ -76,9 +81,16 @@ function changeOf(owner: string, { run, page, state, wakeAt }: Write): AnyBulkWr
   const $set = { ...state, statePage: page }
   const update =
     wakeAt === undefined ? { $set } : { $set: { ...$set, ...releaseOf(wakeAt) }, $unset: { owner: true } as const }
-  return [
-    { updateOne: { filter: { _id: run, owner, reaping: ABSENT, statePage: { $lt: page } }, update, hint: "_id_" } },
-  ]
+  return [updateOf(owner, run, page, update)]
+}
+
+function updateOf(
+  owner: string,
+  run: string,
+  page: number,
+  update: UpdateFilter<RunDocument>,
+): AnyBulkWriteOperation<RunDocument> {
+  return { updateOne: { filter: { _id: run, owner, reaping: ABSENT, statePage: { $lt: page } }, update, hint: "_id_" } }
 }
 
 async function dropReplaced(store: Collections, writes: readonly Write[]): Promise<void> {
