@@ -29,6 +29,8 @@ export function onTransport(
     later(() => engine.close())
     const run = async (): Promise<void> =>
       assert.equal((await engine.run(flow, { text: "x".repeat(bytes) })).text.length, bytes)
+    // The first message waits for the consumers to join their groups.
+    await run()
     return () => Promise.all(range(runs).map(run))
   }
   return [
