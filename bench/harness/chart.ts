@@ -7,7 +7,7 @@ export interface Bar {
   readonly value: number
 }
 
-const [WIDTH, LABELS, LONGEST, ROW, TOP] = [720, 170, 460, 28, 44]
+const [WIDTH, LABELS, LONGEST, ROW, TOP] = [720, 190, 450, 28, 44]
 
 /** With `--charts folder`, draws bars into `name.svg` there, the longest first. Its grey reads on light and on dark. */
 export function chart(name: string, title: string, bars: readonly Bar[]): void {

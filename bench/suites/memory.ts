@@ -1,3 +1,4 @@
+import { chart } from "../harness/chart.js"
 import { cpuSampler, interleave, type Sampler, summarize } from "../harness/measure.js"
 import { options } from "../harness/options.js"
 import { figure, table, versions } from "../harness/report.js"
@@ -43,6 +44,12 @@ const pathNames = paths.map((path) => path.name)
 const costs = contenders.map(([name]) => [name, ...paths.map((path) => figure(summarize(cost(name, path))))])
 const speedUps = targets.flatMap(([peer, target]) =>
   Object.keys(ours).map((name) => [name, peer, `${target}`, ...paths.map((path) => speedUp(name, peer, path, target))]),
+)
+
+chart(
+  "memory",
+  "Thousands of sagas a CPU second, in memory",
+  contenders.map(([label]) => ({ label, value: 1000 / summarize(cost(label, paths[0]!)).median })),
 )
 
 console.log(`${versions(["txgen", "effect", "@cheapreats/txn", "@medusajs/workflows-sdk"])}
