@@ -7,7 +7,7 @@ interface Count {
   readonly count: number
 }
 
-export type Counter = Flow<Count, Count, unknown>
+export type Counter = Flow<Count, Count>
 
 /** A flow that grows with a size, and what a run of it comes to. */
 export interface Shape {

@@ -79,7 +79,7 @@ test.runIf(privateServers.postgres)(
       await resume("a kill")
       await addOne()
 
-      const sleeper = await busy(runners[0]!)
+      const sleeper = await busy(runners[0])
       sleeper.signal("SIGSTOP")
       await resume("a freeze")
       await sharedBy(2)
