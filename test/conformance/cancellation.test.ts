@@ -57,6 +57,14 @@ describe("a cancellation (rules 8 and 12)", () => {
       expectCancelled(slow({ style, obeys: true }).step(z), "+a +slow -slow -a"))
   }
 
+  test("leaves no timer for the grace of such a step", async () => {
+    await expectCancelled(slow(), "+a +slow -slow -a")
+    expect(pendingTimers()).toBe(0)
+  })
+
+  test("stays the run's error when a block times out while such a step runs on", () =>
+    expectCancelled(tx().timeout(slow(), 20), "+a +slow -slow -a"))
+
   test("aborts such a step after the grace, which leaves it in doubt", async () => {
     const outcome = await expectCancelled(slow({ takes: Infinity, obeys: true }), "+a !slow -a", "stuck")
     expect([leftOver(outcome), now()]).toEqual(["slow:inDoubt", 5010])
@@ -100,6 +108,14 @@ describe("a run's signal", () => {
   test("lets no step start when it is already aborted", async () => {
     const { error } = await expectEnd(run(tx().step(a), {}, { signal: AbortSignal.abort() }), "", "rolledBack")
     expect(error).toBeInstanceOf(Cancelled)
+  })
+
+  test("keeps a step from starting when its with aborts it", () => {
+    const controller = new AbortController()
+    const flow = tx()
+      .step(a)
+      .step(c, { with: (ctx) => (controller.abort(), ctx) })
+    return expectEnd(run(flow, {}, { signal: controller.signal }), "+a -a", "rolledBack")
   })
 
   test("is heard between plain steps", () => {

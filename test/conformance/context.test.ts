@@ -47,6 +47,16 @@ describe("the context (rule 5)", () => {
     expect(seen("a", "undo")).toEqual([{ x: 0, id: 1 }])
   })
 
+  test("reaches undo with the step's result in place of a key that it replaced", async () => {
+    await run(
+      tx()
+        .step(fake("a", { gives: { id: "new" } }))
+        .step(failing("z")),
+      { id: "old" },
+    )
+    expect(seen("a", "undo")).toEqual([{ id: "new" }])
+  })
+
   test("is adapted by with and nested by into, and undo sees the action's own view", async () => {
     const flow = tx().step(fake("a", { gives: { id: 1 } }), { with: (ctx) => ({ sku: ctx.line }), into: "hold" })
     await expectRollback(flow.step(failing("z")), "+a !z -a", { line: "x" })

@@ -12,6 +12,7 @@ import {
   fake,
   isolated,
   leftOver,
+  now,
   statuses,
   withCode,
   z,
@@ -46,6 +47,11 @@ describe("an attempt is in doubt (rule 1)", () => {
       expect(statuses(outcome)).toBe("a:undone b:inDoubt")
     })
   }
+
+  test("after an error that throws when it is read", async () => {
+    const unreadable = Object.defineProperty(new Error("odd"), "code", { get: () => JSON.parse("") })
+    expect(leftOver(await expectStuck(afterA({ fails: unreadable }), "+a !b -a"))).toBe("b:inDoubt")
+  })
 
   test("when it timed out and gave no result", async () => {
     expect(leftOver(await expectStuck(afterA({ takes: 50, timeout: 20, obeys: true }), "+a !b -a"))).toBe("b:inDoubt")
@@ -107,6 +113,17 @@ describe("several attempts (rule 2)", () => {
     const flow = overlapping({ takes: [150, 80], fails: [null, new Declined()] })
     expect((await expectCommit(flow, "+b !b")).context).toEqual({ attempt: 1 })
   })
+
+  test("an abandoned attempt's success ends the pause before the next", async () => {
+    await expectCommit(overlapping({ takes: [150], retry: { attempts: 2, delay: 1000 } }), "+b")
+    expect(now()).toBe(150)
+  })
+
+  test("an abandoned attempt's declared error ends its doubt", () =>
+    expectRollback(overlapping({ takes: [150, 80], fails: new Declined() }), "!b !b"))
+
+  test("an abandoned attempt's undeclared error does not", () =>
+    expectStuck(overlapping({ takes: [150, 80], fails: [new Error("late"), new Declined()] }), "!b !b"))
 
   test("a success after the first is dropped", async () => {
     const { context } = await expectCommit(

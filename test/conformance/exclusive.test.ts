@@ -54,6 +54,16 @@ test("a waiter that is cancelled leaves every queue at once", async () => {
   expect([trace(), startTimes("c")]).toEqual(["+a +c", [3]])
 })
 
+test("a waiter that is cancelled lets nobody ahead of it start early", async () => {
+  const holder = await start(slow("a"), { keys: "x" })
+  const ahead = await start(slow("b"), { keys: ["x", "y"] })
+  const waiter = await start(slow("c"), { keys: "y" })
+  await sleep(3)
+  await waiter.cancel()
+  await Promise.all([holder.outcome, ahead.outcome])
+  expect([trace(), startTimes("b")]).toEqual(["+a +b", [10]])
+})
+
 test("a key that is no string fails the run before any step", async () => {
   expect((await run(slow("a"), { keys: undefined })).error.message).toContain(
     "`exclusive` must give strings, not undefined",

@@ -179,6 +179,17 @@ describe("catch and finally", () => {
     )
   })
 
+  test("a catch gets the undeclared error when branches failed in several ways", async () => {
+    const flow = gen(function* (_, { step }) {
+      try {
+        return yield* step(tx().concurrent(failing("x"), fake("y", { fails: new RangeError(), takes: 1 })))
+      } catch (error) {
+        return { caught: error.name }
+      }
+    })
+    expect((await expectCommit(flow, "!x !y")).context).toEqual({ caught: "RangeError" })
+  })
+
   test("a block around it must match every branch that failed", async () => {
     const body = function* (_, { step }) {
       yield* step(tx().concurrent(failing("x"), fake("y", { fails: new RangeError(), takes: 1 })))
@@ -220,6 +231,21 @@ describe("after the pivot", () => {
         .gen(guarded(fake("x", { fails: connectionReset(), retry: { attempts: 1 } }))),
       "+p !x +c",
     ))
+
+  test("a failure that cannot be rolled back does not even enter the catch", async () => {
+    const caught = []
+    const flow = tx()
+      .pivot(bare("p"))
+      .gen(function* (_, { step }) {
+        try {
+          yield* step(fake("x", { fails: connectionReset(), retry: { attempts: 1 } }))
+        } catch (error) {
+          caught.push(error)
+        }
+      })
+    await expectStuck(flow, "+p !x")
+    expect(caught).toEqual([])
+  })
 
   test("a failure that is not caught undoes nothing", async () => {
     const flow = tx()

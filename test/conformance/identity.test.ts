@@ -107,6 +107,10 @@ describe("a step's id (rule 4)", () => {
       () => tx().loop(2, (t) => t.repeat(a, { times: 2 })),
       "loop[0]/repeat[0]/a loop[0]/repeat[1]/a loop[1]/repeat[0]/a loop[1]/repeat[1]/a",
     ],
+    "holds the turn in a block inside a loop": [
+      () => tx().loop(2, (t) => t.retry(a, { attempts: 2 })),
+      "loop[0]/a loop[1]/a",
+    ],
     "holds the name of a nested flow": [
       () => tx().step(tx("inner").step(a)).step(tx("inner").step(a)),
       "inner/a inner#2/a",
@@ -125,6 +129,13 @@ describe("a step's id (rule 4)", () => {
       expect(ids(await run(flow(), { kind: "y" })).join(" ")).toBe(expected)
     })
   }
+
+  test("is not shared with a generator's step whose name looks like a second use", async () => {
+    const flow = tx().gen(function* (_, { step }) {
+      for (const each of [a, a, fake("a#2")]) yield* step(each)
+    })
+    expect(new Set(ids(await expectCommit(flow, "+a +a +a#2"))).size).toBe(3)
+  })
 
   test("is what failedAt and unresolved give", async () => {
     const outcome = await run(tx().loop(2, fake("a", { fails: [null, connectionReset()] })))

@@ -182,6 +182,11 @@ describe("succ (rule 17)", () => {
       ))
   }
 
+  test("keeps what a timeout block gave so far", async () => {
+    const flow = tx().timeout((t) => t.step(fake("a", { gives: { n: 1 } })).succ(), 100)
+    expect((await expectCommit(flow, "+a")).context).toEqual({ n: 1 })
+  })
+
   test("keeps what the procedure gave so far", async () => {
     const flow = tx().procedure((t) => t.retry((u) => u.step(fake("a", { gives: { n: 1 } })).succ(), { attempts: 2 }))
     expect((await expectCommit(flow, "+a")).context).toEqual({ n: 1 })

@@ -1,3 +1,4 @@
+import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { event, InvalidFlow, tx } from "txgen"
@@ -127,6 +128,12 @@ describe("a pivot that fails (rule 22)", () => {
   test("is in doubt after Effect's UnknownError", () =>
     expectStuck(pivoting({ run: () => Effect.tryPromise(() => Promise.reject(bug)) }), "+a"))
 
+  test("is in doubt after Effect's UnknownError even if errors lists it", () =>
+    expectStuck(
+      pivoting({ run: () => Effect.tryPromise(() => Promise.reject(bug)), errors: [Cause.UnknownError] }),
+      "+a",
+    ))
+
   test("is in doubt when it timed out and the grace has passed", async () => {
     const outcome = await expectStuck(pivoting({ takes: Infinity, timeout: 20 }), "+a")
     expect([leftOver(outcome), now()]).toEqual(["p:inDoubt", 5020])
@@ -169,6 +176,9 @@ describe("after the pivot (rule 23)", () => {
     expect(leftOver(await expectStuck(pivoting().step(failing("b")), "+a +p !b"))).toBe("b:afterPivot")
   })
 
+  test("a step that timed out is retried by default", () =>
+    expectCommit(pivoting().step(bare("b", { takes: [60], timeout: 20, obeys: true })), "+a +p !b +b"))
+
   test("a step's own retry replaces the default", () =>
     expectStuck(pivoting().step(fake("b", { fails: bug, retry: { attempts: 2 } })), "+a +p !b !b"))
 
@@ -179,6 +189,12 @@ describe("after the pivot (rule 23)", () => {
     expectStuck(
       pivoting().retry((t) => t.step(b).step(fake("c", { fails: bug })), { attempts: 2 }),
       "+a +p +b !c -b +b !c",
+    ))
+
+  test("a retry block replaces the default in the blocks inside it too", () =>
+    expectStuck(
+      pivoting().retry((t) => t.loop(1, fake("c", { fails: [bug, bug] })), { attempts: 2 }),
+      "+a +p !c !c",
     ))
 
   test("recover still rolls back its own work", () =>

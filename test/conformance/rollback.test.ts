@@ -171,6 +171,11 @@ describe("nothing interrupts a rollback (rule 8)", () => {
       "+a +b !c -b -a",
     ))
 
+  test("not a time-out during the rollback of a last turn, whose loop then fails", async () => {
+    const flow = tx().timeout((t) => t.loop(1, body, { continueOn: [Declined] }), 10)
+    expect((await expectRollback(flow, "+a +b !c -b -a")).error).toBeInstanceOf(TimedOut)
+  })
+
   test("not Effect interruption", async () => {
     const fiber = Effect.runFork(body(tx()).effect({}))
     await sleep(10)
@@ -193,6 +198,17 @@ describe("an undo or cleanup that fails (rule 9)", () => {
 
   test("leaves nothing over when a retry succeeds", () =>
     expectRollback(undoing({ undo: { fails: [down, down] } }), "+a +b !z !-b !-b -b -a"))
+
+  test("leaves nothing over when an abandoned attempt succeeds and the next one fails", () => {
+    const undo = { takes: [220, 40], fails: [null, down] }
+    return expectRollback(undoing({ undo, timeout: 50, undoRetry: { attempts: 2 } }), "+a +b !z -b !-b -a")
+  })
+
+  test("is left over when the matcher of its undoRetry throws", async () => {
+    const undoRetry = { attempts: 2, on: [(error) => error.missing.code] }
+    const { unresolved } = await expectStuck(undoing({ undo: { fails: down }, undoRetry }), "+a +b !z !-b -a")
+    expect(unresolved).toEqual([{ step: "b", reason: "undoFailed", error: expect.any(TypeError) }])
+  })
 
   test("follows undoRetry, whose delay and backoff default to 100 ms and 2", async () => {
     await run(undoing({ undo: { fails: down }, undoRetry: { attempts: 4 } }))
@@ -221,6 +237,12 @@ describe("an undo or cleanup that fails (rule 9)", () => {
       "+a +b +c !z !-c !-c !-c",
     )
   })
+
+  test("stops the rollback in a nested flow under the outer flow's halt", () =>
+    expectStuck(
+      tx("outer", { onUndoFailure: "halt" }).step(undoing({ undo: { fails: down } })),
+      "+a +b !z !-b !-b !-b",
+    ))
 
   test("is named along with every other one", async () => {
     const once = { undoRetry: { attempts: 1 } }

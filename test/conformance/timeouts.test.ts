@@ -179,6 +179,11 @@ describe("an attempt that outlasts the grace (rule 13)", () => {
     expect([leftOver(outcome), now()]).toEqual(["late:inDoubt", 5020])
   })
 
+  test("has the outer flow's grace in a nested flow", async () => {
+    await expectStuck(impatient().step(tx("inner").step(late({ takes: Infinity }))), "+a -a")
+    expect(now()).toBe(30)
+  })
+
   test("is undone when it succeeds after the run has ended", async () => {
     await expectStuck(impatient().step(late({ gives: { id: 1 } })), "+a -a")
     await sleep(100)

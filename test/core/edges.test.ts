@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks"
-import { Context, Effect, Layer, Schema } from "effect"
+import { Context, Deferred, Effect, Layer, Schema } from "effect"
 import { action, event, InDoubt, InvalidInput, Stuck, tx } from "txgen"
 import { expect, it, vi } from "vitest"
 import { z } from "zod"
@@ -80,6 +80,15 @@ it("takes an input and a payload as they were when they were passed", async () =
   expect((await run.outcome).context).toEqual({ n: 1, sent: { n: 1 } })
 })
 
+it("shows an undo the input as it was passed, also with no schema", async () => {
+  const undo = vi.fn()
+  const reused = { n: 1 }
+  const outcome = tx().step("a", later(nothing), undo).fail("no").safeRun(reused)
+  reused.n = 2
+  await outcome
+  expect(undo.mock.calls[0][0]).toEqual({ n: 1 })
+})
+
 it("still reports what an earlier try of a step with no undo did", async () => {
   const mail = vi.fn().mockResolvedValueOnce({}).mockRejectedValue(new No())
   const { steps } = await tx()
@@ -146,6 +155,35 @@ it("holds a step in doubt for a Stuck that it lists in errors", async () => {
         .safeRun()
     ).status,
   ).toBe("stuck")
+})
+
+it("rolls back for a cancellation that it accepted when no step was left", async () => {
+  const controller = new AbortController()
+  const onEvent = ({ type }) => type === "received" && controller.abort()
+  const run = tx().step("a", nothing, nothing).wait(go).start({}, { signal: controller.signal, onEvent })
+  await run.send(go)
+  expect(await run.outcome).toMatchObject({ status: "rolledBack", steps: [{ status: "undone" }] })
+})
+
+it("starts nothing in a branch that is woken by the cancellation of another", async () => {
+  const freed = Deferred.makeUnsafe()
+  const next = vi.fn()
+  const run = tx()
+    .concurrent(
+      (t) => t.step("hold", () => Effect.ensuring(Effect.never, Deferred.succeed(freed, undefined))),
+      (t) => t.step("queue", () => Deferred.await(freed)).step("next", next),
+    )
+    .start()
+  await run.cancel()
+  expect([(await run.outcome).status, next.mock.calls]).toEqual(["rolledBack", []])
+})
+
+it("takes no turn too many in a concurrent loop that is long enough to let timers run", async () => {
+  const turn = vi.fn()
+  await tx()
+    .loop(1025, (t) => t.step("turn", turn), { concurrency: 2 })
+    .run()
+  expect(turn).toHaveBeenCalledTimes(1025)
 })
 
 it("calls no cleanup for a step that was cancelled before its first call", async () => {

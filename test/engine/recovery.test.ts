@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises"
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises"
 import { Context, Effect, Layer } from "effect"
 import { action, Cancelled, Closed, event, TimedOut, tx } from "txgen"
 import { describe, expect, test } from "vitest"
@@ -209,6 +209,20 @@ describe("after a crash", () => {
     expect((await outcomeOf(await open([flow]))).error).toBeInstanceOf(TimedOut)
   })
 
+  test("an event whose id was sent before it does nothing", async () => {
+    const w = world()
+    const flow = tx("f").wait(go).step(w.step("a")).wait(go)
+    w.does("a", never)
+    const { open } = await site()
+    const first = await open([flow])
+    await (await first.start(flow, {}, { id: "r" })).send(go, { n: 1 }, { id: "m1" })
+    await until(() => w.calls("a").length === 1)
+    await first.crash()
+    const second = await open([flow])
+    await second.send("r", go, { n: 2 }, { id: "m1" })
+    expect(await (await second.get("r")).untilPaused()).toMatchObject({ status: "waiting", context: { n: 1 } })
+  })
+
   test("a retry block gives new keys to the turns of a long repeat", async () => {
     const w = world()
     const keys = new Set()
@@ -288,6 +302,23 @@ describe("close (rule 31)", () => {
     expect([(await outcomeOf(await open([parent]))).status, w.trace()]).toEqual(["committed", "+a !b +b"])
   })
 
+  test("lets no deadline pass over an event that it has left unread", async () => {
+    const [{ open }, w] = [await site(), world()]
+    const flow = tx("f").concurrent(w.step("a"), (t) => t.step(w.step("b")).wait(go, { timeout: 1 }))
+    let letGo
+    const gate = new Promise((resolve) => (letGo = resolve))
+    w.does("a", () => gate.then(() => sleep(50)))
+    w.does("b", () => gate)
+    const first = await open([flow])
+    await first.start(flow, {}, { id: "r" })
+    const closing = first.close()
+    const second = await open([flow])
+    await second.send("r", go)
+    letGo()
+    await closing
+    expect([(await outcomeOf(second)).status, w.trace()]).toEqual(["committed", "+b +a"])
+  })
+
   test("ends when the store is away for good", async () => {
     const { open } = await site()
     const flow = tx("f").wait(go)
@@ -297,6 +328,45 @@ describe("close (rule 31)", () => {
     await engine.close()
     expect(await starting).toBeInstanceOf(Closed)
   })
+})
+
+test("a sleep does not overtake an earlier time-out while the store is slow", async () => {
+  const flow = tx("f").timeout((t) => t.sleep(40), 20)
+  const engine = await (await site()).open([flow])
+  engine.line.tamper.mail = (pass) => sleep(100).then(pass)
+  expect((await engine.safeRun(flow)).error).toBeInstanceOf(TimedOut)
+})
+
+test("a run goes on when the store took its start and the answer was lost", async () => {
+  const w = world()
+  const flow = tx("f").step(w.step("a"))
+  const engine = await (await site()).open([flow])
+  engine.line.tamper.write = async (pass) => {
+    delete engine.line.tamper.write
+    await pass()
+    throw new Error("the answer was lost")
+  }
+  expect([(await engine.safeRun(flow)).status, w.trace()]).toEqual(["committed", "+a"])
+})
+
+test("no cancellation is confirmed until it is stored", async () => {
+  const flow = tx("f").step(world().step("a")).wait(go)
+  const engine = await (await site()).open([flow])
+  const run = await engine.start(flow)
+  await run.untilPaused()
+  let store
+  engine.line.tamper.write = (pass) => new Promise((resolve) => (store = () => resolve(pass())))
+  const answers = []
+  const cancel = () => void run.cancel().then((answer) => answers.push(answer))
+  cancel()
+  await until(() => store)
+  cancel()
+  await nextTurn()
+  const early = [...answers]
+  delete engine.line.tamper.write
+  store()
+  await until(() => answers.length === 2)
+  expect([early, answers]).toEqual([[], [true, true]])
 })
 
 test("a store that is away pauses a run, and no time-out of a call runs meanwhile", async () => {

@@ -132,6 +132,18 @@ describe("concurrency", () => {
     expect(load).toEqual({ now: 0, most: 3 })
   })
 
+  test("a run that sleeps too briefly to leave memory holds no slot", async () => {
+    const w = world()
+    const dozing = tx("f")
+      .step(w.step("a"))
+      .repeat((t) => t.sleep(20), { times: Infinity })
+    const other = tx("g").step(w.step("b"))
+    const engine = await (await site()).open([dozing, other], { concurrency: 1 })
+    await engine.start(dozing, {})
+    await engine.run(other)
+    expect(w.trace()).toBe("+a +b")
+  })
+
   test("a backlog waits in the store, and drains", async () => {
     const { open, direct } = await site()
     let letGo

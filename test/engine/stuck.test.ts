@@ -56,6 +56,38 @@ describe.each(storeKinds)("on $name", (kind) => {
   })
 })
 
+describe("while another run has its key, a run that is retried", () => {
+  const locked = (name) => tx(name, { exclusive: () => "k" })
+
+  async function retryBehindHolder(w, flow, options?) {
+    const other = locked("g").wait(go).step(w.step("holder"))
+    const engine = await (await site()).open([flow, other], options)
+    await engine.safeRun(flow, {}, { id: "r" })
+    const holder = await engine.start(other, {})
+    await holder.untilPaused()
+    const again = await engine.retry("r")
+    await holder.send(go)
+    return [(await again.outcome).status, w.trace()]
+  }
+
+  test("asks no spec", async () => {
+    const w = world()
+    w.does("s", bug)
+    const flow = locked("f")
+      .pivot(w.step("p", { undo: false }))
+      .optional((ctx) => w.play("s", "?s")(ctx, {}), w.step("b"))
+    expect(await retryBehindHolder(w, flow)).toEqual(["committed", "+p !s +holder ?s"])
+  })
+
+  test("calls no undo, though a slow onEnd has kept it in memory", async () => {
+    const w = world()
+    w.does("-a", bug)
+    const flow = locked("f").step(w.step("a")).fail(new Declined())
+    const onEnd = (_, { status }) => (status === "stuck" ? never() : undefined)
+    expect(await retryBehindHolder(w, flow, { onEnd })).toEqual(["rolledBack", "+a !-a +holder -a"])
+  })
+})
+
 describe("during a rollback", () => {
   const inDoubt = async (w) => {
     w.does("b", connectionReset())
@@ -140,6 +172,14 @@ describe("during a rollback", () => {
     land({ id: 1 })
     await until(() => w.trace() === "+a -a")
     expect((await ended(engine.retry("r"))).status).toBe("rolledBack")
+  })
+
+  test("of two retries at once, the second is refused", async () => {
+    const w = world()
+    w.does("-a", bug, never)
+    const engine = await stuck(tx("f").step(w.step("a")).fail(new Declined()), "a:undoFailed")
+    const answers = await Promise.allSettled([engine.retry("r"), engine.retry("r")])
+    expect(answers.flatMap(({ reason }) => reason?.message ?? [])).toEqual(['Run "r" is not stuck: it is still going.'])
   })
 
   test("a wrong step or word is refused, and changes nothing", async () => {
@@ -366,6 +406,17 @@ describe("changed code (rule 29)", () => {
     expect((await outcomeOf(second)).error.message).toContain("the pivot has moved")
     await second.close()
     expect([(await ended((await open([old])).retry("r"))).status, w.trace()]).toEqual(["rolledBack", "+a +p -a"])
+  })
+
+  test("a run that had turned back does not go forward, though no undo had started (rule 26)", async () => {
+    const [{ open }, w] = [await site(), world()]
+    const begun = tx("f").step(w.step("a"))
+    const old = begun.fail(new Declined())
+    const first = await open([old])
+    const closed = new Promise((resolve) => w.does("a", () => resolve(first.close())))
+    await Promise.all([first.start(old, {}, { id: "r" }), closed])
+    const { error } = await outcomeOf(await open([begun.step(w.step("b"))]))
+    expect([error?.message, w.trace()]).toEqual([expect.stringContaining("The log has a rollback"), "+a"])
   })
 
   test("each version keeps its runs, and a process leaves alone those that it lacks", async () => {

@@ -7,7 +7,10 @@ export const never = () => new Promise(() => {})
 
 export const until = (holds) => vi.waitUntil(holds, { timeout: 20_000, interval: 5 })
 
-/** Engines on one store. Each can be crashed, or cut off from the store for a while. */
+/**
+ * Engines on one store. Each can be crashed, or cut off from the store for a while. `line.tamper[name](pass)` decides
+ * what becomes of its calls of that name.
+ */
 export async function site(kind?) {
   const { store, drop } = kind ? await kind.fresh() : { store: memoryStore(), drop: async () => {} }
   const direct = await store.open({ create: true })
@@ -19,7 +22,7 @@ export async function site(kind?) {
   })
 
   async function open(flows, options = {}, create = createEngine) {
-    const line = { state: "up", engine: undefined, calls: [], inFlight: new Set() }
+    const line = { state: "up", engine: undefined, calls: [], inFlight: new Set(), tamper: {} }
     const connection = await store.open({ create: true })
     const call =
       (name, target = connection) =>
@@ -28,7 +31,8 @@ export async function site(kind?) {
         line.calls.push(name)
         if (line.state === "dead") return never()
         if (line.state === "away") throw new Error("the store is away")
-        const answer = target[name](...args)
+        const pass = () => target[name](...args)
+        const answer = line.tamper[name]?.(pass) ?? pass()
         line.inFlight.add(answer)
         await answer.finally(() => line.inFlight.delete(answer))
         return line.state === "dead" ? never() : answer

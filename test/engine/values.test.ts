@@ -82,6 +82,17 @@ describe("an error that is read from the store", () => {
     expect((await stored(new Conflict("lost"))).cause).toBeInstanceOf(Conflict)
   })
 
+  test("is of its own flow's class when another flow lists one of the same name", async () => {
+    const [own, other] = [1, 2].map(() => class Refused extends Error {})
+    const flows = [own, other].map((Refused, index) =>
+      tx(`f${index}`).step("a", () => Promise.reject(new Refused()), { errors: [Refused] }),
+    )
+    const { open } = await site()
+    await (await open(flows)).safeRun(flows[0], {}, { id: "r" })
+    const engine = await open(flows)
+    expect((await outcomeOf(engine)).error).toBeInstanceOf(own)
+  })
+
   test("else has its tag, message, cause and storable fields", async () => {
     class Other extends Error {
       readonly _tag = "Other"
