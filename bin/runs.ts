@@ -47,7 +47,7 @@ export async function list({ store, json, flow, status, after, ...options }: Opt
   const query = { flow, status: status?.split(",").map((one) => one.trim()), since, limit, after }
   const rows = await withStore(store, async (link) => {
     const runs = await new Desk(link).list(query).catch(asRefusal)
-    const engines = await link.persist((connection) => connection.reap())
+    const engines = await link.engines()
     return runs.map((run) => rowOf(run, engines))
   })
   if (json) return sayJson(rows)
@@ -57,7 +57,7 @@ export async function list({ store, json, flow, status, after, ...options }: Opt
 
 export async function show({ store, json }: Options, id: string): Promise<void> {
   const view = await withStore(store, async (link) =>
-    inspect(await new Desk(link).read(id).catch(asRefusal), await link.persist((connection) => connection.reap())),
+    inspect(await new Desk(link).read(id).catch(asRefusal), await link.engines()),
   )
   if (json) sayJson(view)
   else say(runText(view, store))

@@ -1,21 +1,20 @@
 import { Refusal } from "../codegen/results.js"
 import { createEngine, type Engine, type EngineOptions, StoreRefused } from "../src/engine/index.js"
 import { createHandler } from "../src/http/index.js"
-import { messageOf } from "../src/runtime/explain.js"
 import { TransportRefused } from "../src/wire/transport.js"
 import { listen, untilSignalled } from "./listener.js"
 import { complain, counted, Failed, say, WRONG_USE } from "./output.js"
 import { type Config, readConfig } from "./serve/config.js"
 import { MAX_MISTAKES } from "./serve/field.js"
 import { Mistakes } from "./serve/source.js"
+import { reasonOf } from "./store.js"
 
 async function openEngine(options: EngineOptions): Promise<Engine> {
   try {
     return await (createEngine as (options: EngineOptions) => Promise<Engine>)(options)
   } catch (error) {
     if (error instanceof StoreRefused || error instanceof TransportRefused) throw new Refusal(error.message)
-    // A connection that has failed on each of a host's addresses has no message of its own.
-    throw new Failed(`Cannot start: ${messageOf(error instanceof AggregateError ? error.errors[0] : error)}`)
+    throw new Failed(`Cannot start: ${reasonOf(error)}`)
   }
 }
 

@@ -10,9 +10,10 @@ import { complain, Failed, FOUND_A_PROBLEM } from "./output.js"
 const PATIENCE = 3_000
 const SECONDS_TO_OPEN = 8
 
-// A connection that has failed on each of a host's addresses has no message of its own.
-const unusable = (error: unknown): Failed =>
-  new Failed(`Cannot use the store: ${messageOf(error instanceof AggregateError ? error.errors[0] : error)}`)
+/** A connection that has failed on each of a host's addresses has no message of its own. */
+export const reasonOf = (error: unknown): string => messageOf(error instanceof AggregateError ? error.errors[0] : error)
+
+const unusable = (error: unknown): Failed => new Failed(`Cannot use the store: ${reasonOf(error)}`)
 
 class ShortLink extends Link {
   override patience = PATIENCE

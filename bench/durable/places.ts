@@ -12,10 +12,10 @@ export type Database = (typeof databases)[number]
 const script = join(import.meta.dirname, "../../../.ci/servers")
 const variables = { postgres: "TXGEN_TEST_POSTGRES", mongodb: "TXGEN_TEST_MONGODB" }
 
-async function askPostgres(server: string, statement: string): Promise<void> {
+export async function askPostgres(server: string, statement: string): Promise<object[]> {
   const client = new Client(server)
   await client.connect()
-  await client.query(statement).finally(() => client.end())
+  return (await client.query<object>(statement).finally(() => client.end())).rows
 }
 
 async function dropMongodb(url: string): Promise<void> {
@@ -39,7 +39,7 @@ export async function withPlaces<Result>(
   // PostgreSQL may run as another user.
   chmodSync(folder, 0o755)
   const data = join(folder, "servers")
-  const drops: (() => Promise<void>)[] = []
+  const drops: (() => Promise<unknown>)[] = []
   let started: string | undefined
 
   function serverOf(variable: string): string {

@@ -1,7 +1,6 @@
 import { setTimeout } from "node:timers/promises"
-import { Client } from "pg"
 import type { MemberJobs } from "../cluster/member.js"
-import { withPlaces } from "../durable/places.js"
+import { askPostgres, withPlaces } from "../durable/places.js"
 import { interleave, summarize } from "../harness/measure.js"
 import { options } from "../harness/options.js"
 import { figure, table, versions } from "../harness/report.js"
@@ -18,12 +17,6 @@ const milliseconds = (options.seconds ?? (options.quick ? 0.1 : 8)) * 1000
 
 const members: Worker<MemberJobs>[] = []
 
-async function ask<Row>(url: string, text: string): Promise<Row[]> {
-  const client = new Client(url)
-  await client.connect()
-  return (await client.query(text).finally(() => client.end())).rows as Row[]
-}
-
 async function add(url: string, role: "runner" | "client", concurrency?: number): Promise<Worker<MemberJobs>> {
   const member = await startWorker<MemberJobs>(new URL("../cluster/member.js", import.meta.url))
   members.push(member)
@@ -35,7 +28,7 @@ async function add(url: string, role: "runner" | "client", concurrency?: number)
 async function clusterOf(url: string, runners: number, concurrency?: number): Promise<Worker<MemberJobs>> {
   await Promise.all(Array.from({ length: runners }, () => add(url, "runner", concurrency)))
   const shares = `SELECT FROM txgen.txgen_cluster_locks GROUP BY address HAVING count(*) * ${runners} = 300`
-  while ((await ask(url, shares)).length < runners) await setTimeout(50)
+  while ((await askPostgres(url, shares)).length < runners) await setTimeout(50)
   return add(url, "client")
 }
 
@@ -46,7 +39,7 @@ async function disband(): Promise<void> {
 
 /** What has been written so far. A connection reports its rows when it ends. */
 async function usageOf(url: string): Promise<number[]> {
-  const [usage] = await ask<object>(
+  const [usage] = await askPostgres(
     url,
     `SELECT sum(n_tup_ins + n_tup_upd + n_tup_del) AS rows, pg_current_wal_lsn() - '0/0' AS log,
        sum(pg_total_relation_size(relid)) AS disk FROM pg_stat_user_tables WHERE relname NOT LIKE '%cluster%'`,

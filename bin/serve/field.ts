@@ -1,13 +1,11 @@
 import { closest, distance } from "fastest-levenshtein"
 import { isMap, isScalar, isSeq, type Node } from "yaml"
 import { millisOf } from "../../codegen/read/durations.js"
-import { isName } from "../../src/wire/messages.js"
+import { isName, NAME_RULE } from "../../src/wire/messages.js"
 import { CLOSE, OPEN, type Source } from "./source.js"
 
 /** No more are shown, so none after them needs a suggestion. */
 export const MAX_MISTAKES = 100
-
-export const NAME_RULE = "1 to 100 letters, digits, dots, hyphens and underscores"
 
 const VARIABLE = new RegExp(`(\\$?)\\$${OPEN}(.*?)${CLOSE}`, "g")
 

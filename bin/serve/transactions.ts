@@ -1,7 +1,7 @@
 import { type AnyFlow, type Policy, tx } from "../../src/index.js"
 import { command, remote } from "../../src/remote/index.js"
-import { isName } from "../../src/wire/messages.js"
-import { type Field, NAME_RULE } from "./field.js"
+import { isName, NAME_RULE } from "../../src/wire/messages.js"
+import type { Field } from "./field.js"
 
 const MAX_STAGES = 100
 const MAX_ATTEMPTS = 1_000_000

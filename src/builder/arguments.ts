@@ -39,6 +39,10 @@ export class Arguments {
       : this.expected(option, "a string that is not empty", value)
   }
 
+  flag(option: string, value: unknown = false): boolean {
+    return typeof value === "boolean" ? value : this.expected(option, "true or false", value)
+  }
+
   function(option: string, value: unknown): (...args: unknown[]) => unknown {
     return typeof value === "function" ? (value as () => unknown) : this.expected(option, "a function", value)
   }

@@ -46,13 +46,13 @@ export function readPolicy(args: Arguments, what: string, value: unknown, defaul
   if (typeof backoff !== "number" || !(backoff > 0 && backoff < Infinity)) {
     return args.expected(`${what}.backoff`, "a factor above 0", backoff)
   }
-  if (typeof jitter !== "boolean") return args.expected(`${what}.jitter`, "true or false", jitter)
+  const jitters = args.flag(`${what}.jitter`, jitter)
   return {
     attempts: args.countOrInfinity(`${what}.attempts`, attempts, 1),
     delay: args.duration(`${what}.delay`, delay ?? defaults.delay),
     backoff,
     maxDelay: args.duration(`${what}.maxDelay`, maxDelay ?? defaults.maxDelay),
-    jitter,
+    jitter: jitters,
     on: ifSet(on, (matcher) => readMatcher(args, `${what}.on`, matcher)),
     except: ifSet(except, (matcher) => readMatcher(args, `${what}.except`, matcher)),
   }

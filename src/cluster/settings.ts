@@ -30,14 +30,8 @@ const ANYWHERE = /^[0.:]+$/
 /** Gives nothing for a client. */
 export function runnerOf(given: unknown): Runner | undefined {
   const args: Arguments = new Arguments("cluster()")
-  const { clientOnly = false, ...options } = args.options("options", given, [
-    "host",
-    "port",
-    "listen",
-    "weight",
-    "clientOnly",
-  ])
-  if (typeof clientOnly !== "boolean") args.expected("clientOnly", "true or false", clientOnly)
+  const options = args.options("options", given, ["host", "port", "listen", "weight", "clientOnly"])
+  const clientOnly = args.flag("clientOnly", options.clientOnly)
   const hostOf = (option: "host" | "listen"): string | undefined =>
     ifSet(options[option], (value) =>
       typeof value === "string" && HOST.test(value)

@@ -1,6 +1,6 @@
 import type { Amount, MatcherPlan, SpecPlan } from "../plan/nodes.js"
 
-const UNITS = [
+export const UNITS = [
   ["d", 86_400_000],
   ["h", 3_600_000],
   ["min", 60_000],

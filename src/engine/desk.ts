@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { ifSet } from "../builder/arguments.js"
-import { InvalidInput, UnknownRun } from "../runtime/errors.js"
+import { InvalidInput, RunEnded, UnknownRun } from "../runtime/errors.js"
 import { checkSend, endedError } from "../runtime/handle.js"
 import type { AwaitedEvent, EventCode } from "../runtime/mailbox.js"
 import { isValues, kindOf } from "../runtime/model.js"
@@ -43,6 +43,9 @@ export const hasFlow = (engines: readonly EngineRecord[], run: FlowRef): boolean
 
 export const unknownRun = (id: string): UnknownRun => new UnknownRun(`There is no run ${JSON.stringify(id)}.`)
 
+export const tooLateToCancel = (id: string): RunEnded =>
+  new RunEnded(`It is too late to cancel run "${id}": it has ended, is rolling back or has reached its pivot.`)
+
 const hasEvent = (entries: readonly Entry[], id: string | undefined): boolean =>
   id !== undefined && entries.some((entry) => entry.type === "event" && entry.id === id)
 
@@ -65,7 +68,7 @@ export class Desk {
   constructor(
     private readonly link: Link,
     private readonly neighbour: Neighbour = {
-      engines: () => link.persist((store) => store.reap()),
+      engines: () => link.engines(),
       awaited: () => undefined,
       mailed: async () => {},
     },

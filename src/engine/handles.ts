@@ -60,12 +60,9 @@ export class Handles {
   }
 
   #watch(id: string, { sent }: Kept): Promise<Outcome<Values>> {
-    const watching = this.counter.watchers.watch(
-      id,
-      false,
-      sent !== undefined && this.counter.resident(id) === undefined,
-    )
-    if (this.counter.resident(id) === undefined) this.counter.router?.follow(id, sent?.shard, sent?.flow)
+    const isElsewhere = this.counter.resident(id) === undefined
+    const watching = this.counter.watchers.watch(id, false, isElsewhere && sent !== undefined)
+    if (isElsewhere) this.counter.router?.follow(id, sent?.shard, sent?.flow)
     return watching as Promise<Outcome<Values>>
   }
 

@@ -44,7 +44,7 @@ export class Lease {
     const plans = new Map(this.flows.map(({ plan, planText }) => [plan, planText]))
     await this.link.persist((store) => store.join(this.record, expiryOf(this.millis), plans))
     this.#renewedAt = uptime()
-    this.engines = await this.link.persist((store) => store.reap())
+    this.engines = await this.link.engines()
     if (this.#isOver) return
     this.#every(this.millis / RENEWALS, () => this.#renew())
     this.#every(Math.min(this.millis / 20, MAX_TICK), async () => {

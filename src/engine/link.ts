@@ -1,7 +1,7 @@
 // Real timers, so that a user's test with fake ones does not stop the engine.
 import { setTimeout as sleep } from "node:timers/promises"
 import { Closed } from "../runtime/errors.js"
-import type { StoreConnection } from "./store.js"
+import type { EngineRecord, StoreConnection } from "./store.js"
 
 const FIRST_DELAY = 5
 const MAX_DELAY = 500
@@ -41,6 +41,11 @@ export class Link {
       failedFor += uptime() - began
     }
     throw closed()
+  }
+
+  /** Those that are alive, once the dead are removed. */
+  engines(): Promise<EngineRecord[]> {
+    return this.persist((store) => store.reap())
   }
 
   /** Repeats a call that deals with up to `size` things until it finds fewer, and gives how many there were. */

@@ -16,6 +16,7 @@ export interface Registered extends FlowRef {
   readonly commands: readonly CommandRef[]
   /** The id of its pivot. */
   readonly pivot: string | undefined
+  readonly steps: readonly PlanNode[]
   readonly planText: string
   /** The hash of `planText`. */
   readonly plan: string
@@ -49,6 +50,7 @@ function read(value: unknown): Registered {
     classes: [...new Set(actions.flatMap(({ errors }) => errors))],
     commands: [...new Set(actions.flatMap(({ command }) => command ?? []))],
     pivot: pivotOf(value.plan.steps),
+    steps: value.plan.steps,
     planText,
     plan: createHash("sha256").update(planText).digest("base64url").slice(0, 22),
   }

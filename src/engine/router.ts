@@ -48,11 +48,10 @@ interface Routed {
 
 /** A run's `exclusive` keys, sorted. A run whose keys cannot be told will fail, wherever it lives. */
 async function keysOf({ program }: Registered, text: string): Promise<readonly string[]> {
-  const { input: parse, exclusive } = program.entry.settings
+  const { exclusive } = program.entry.settings
   if (exclusive === undefined) return []
   try {
-    const given = decode(text) ?? NO_VALUES
-    const parsed = parse === undefined ? { value: given } : await parse(given, "")
+    const parsed = await program.entry.read(decode(text) ?? NO_VALUES)
     if (parsed instanceof InvalidInput || !isValues(parsed.value)) return []
     return exclusive(parsed.value).toSorted()
   } catch {

@@ -1,13 +1,11 @@
-import { encodeGiven, unknownRun } from "../engine/desk.js"
+import { encodeGiven, tooLateToCancel, unknownRun } from "../engine/desk.js"
 import { EngineValue } from "../engine/engine.js"
 import type { Registered } from "../engine/registry.js"
 import type { RunRecord } from "../engine/store.js"
-import type { Plan, PlanNode } from "../plan/nodes.js"
+import type { PlanNode } from "../plan/nodes.js"
 import { Closed, InvalidInput } from "../runtime/errors.js"
 import type { Handle } from "../runtime/handle.js"
-import { isValues, kindOf } from "../runtime/model.js"
 import { currentTraceparent } from "../runtime/telemetry/spans.js"
-import { detached } from "../runtime/values.js"
 import { jsonResponse, Problem } from "./problem.js"
 import { keyOf, readBody, segmentsOf, waitOf } from "./reading.js"
 import { bodyOf, hasOutcome } from "./run-body.js"
@@ -27,12 +25,9 @@ interface Route {
 
 /** The engine would store a run for a bad input, and roll it back. That would use up the caller's key. */
 async function refusalOfInput({ flow, program }: Registered, input: unknown): Promise<InvalidInput | undefined> {
-  const subject = `Invalid input for flow "${flow}"`
   encodeGiven(`The input of flow "${flow}"`, input)
-  const parsed = (await program.entry.settings.input?.(detached(input) ?? {}, subject)) ?? { value: input }
-  if (parsed instanceof InvalidInput) return parsed
-  if (parsed.value === undefined || isValues(parsed.value)) return undefined
-  return new InvalidInput(subject, [{ path: [], message: `expected an object, got ${kindOf(parsed.value)}` }])
+  const parsed = await program.entry.read(input)
+  return parsed instanceof InvalidInput ? parsed : undefined
 }
 
 /** A generator may wait for anything. */
@@ -129,7 +124,7 @@ export class Routes {
   async #send(request: Request, id: string, name: string): Promise<Subject> {
     const run = await this.#find(id)
     const flow = this.#insides.registry.find(run)
-    if (flow !== undefined && !mayWaitFor(name, (JSON.parse(flow.planText) as Plan).steps)) {
+    if (flow !== undefined && !mayWaitFor(name, flow.steps)) {
       throw new Problem(404, `Flow "${run.flow}" never waits for the event ${JSON.stringify(name)}.`)
     }
     const key = keyOf(request)
@@ -141,9 +136,6 @@ export class Routes {
   async #cancel(id: string): Promise<Subject> {
     const run = await this.#find(id)
     if (await this.engine.cancel(id)) return run
-    throw new Problem(
-      409,
-      `It is too late to cancel run "${id}": it has ended, is rolling back or has reached its pivot.`,
-    )
+    throw tooLateToCancel(id)
   }
 }

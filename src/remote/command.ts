@@ -4,7 +4,7 @@ import { readUses } from "../builder/services.js"
 import { problemWithNames } from "../runtime/declared.js"
 import type { Callable, ErrorClass, Values } from "../runtime/model.js"
 import type { Parser } from "../runtime/schema.js"
-import { isName } from "../wire/messages.js"
+import { isName, NAME_RULE } from "../wire/messages.js"
 import type { ServiceRef } from "../wire/transport.js"
 
 type Fn = (context: Values, step: unknown) => unknown
@@ -20,7 +20,7 @@ export class CommandValue implements ServiceRef {
 
   constructor(service: unknown, name: unknown, given: unknown) {
     const named = (args: Arguments, option: string, value: unknown): string =>
-      isName(value) ? value : args.expected(option, "1 to 100 letters, digits, dots, hyphens and underscores", value)
+      isName(value) ? value : args.expected(option, NAME_RULE, value)
     this.service = named(new Arguments("command()"), "service", service)
     this.name = named(new Arguments("command()"), "name", name)
     const args = new Arguments(`Command "${this.name}"`)
@@ -51,15 +51,11 @@ export class HandlerValue {
   ) {
     const args = new Arguments(`Command "${command.name}", .handle()`)
     const options = args.options("options", given, ["run", "undo", "cleanup", "uses", "transactional"])
-    const { transactional = false } = options
     this.run = args.function("run", options.run)
     this.undo = ifSet(options.undo, (undo) => args.function("undo", undo))
     this.cleanup = ifSet(options.cleanup, (cleanup) => args.function("cleanup", cleanup))
     this.uses = readUses(args, options.uses)
-    this.transactional =
-      typeof transactional === "boolean"
-        ? transactional
-        : args.expected("transactional", "true or false", transactional)
+    this.transactional = args.flag("transactional", options.transactional)
     if (this.transactional && this.uses.some(([property]) => property === "db"))
       args.refuse("`uses.db` would hide step.db. Rename it")
   }

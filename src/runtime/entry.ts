@@ -6,8 +6,8 @@ import { InvalidFlow, InvalidInput } from "./errors.js"
 import type { Failure } from "./failure.js"
 import type { Frame } from "./frame.js"
 import { PROCESS_LOCKS } from "./locks.js"
-import { isValues, kindOf, NO_VALUES, type ServiceKey, type Values } from "./model.js"
-import type { Parsed, Parser } from "./schema.js"
+import { isValues, NO_VALUES, type ServiceKey, type Values } from "./model.js"
+import { notAnObject, type Parsed, type Parser } from "./schema.js"
 import { Layers, nameOfService, type Provider } from "./services.js"
 import { detached, fieldsOf } from "./values.js"
 
@@ -58,10 +58,7 @@ export class Entry {
 
   /** Makes `input` the frame's context. */
   #admit(frame: Frame, place: Place, input: unknown, done: Entered): void {
-    if (input !== undefined && !isValues(input)) {
-      const issue = { path: [], message: `expected an object, got ${kindOf(input)}` }
-      return done(frame.fail(place, new InvalidInput(this.#subject, [issue]), true))
-    }
+    if (input !== undefined && !isValues(input)) return done(frame.fail(place, notAnObject(this.#subject, input), true))
     try {
       // A copy, so that a caller who reuses its object cannot change what an undo sees.
       frame.context = { ...(input && fieldsOf(input)) }
@@ -122,6 +119,13 @@ export class Entry {
     frame.environment = new Environment(context, settings.grace ?? grace, halts)
     frame.environment.shared = true
     return undefined
+  }
+
+  /** What a run would make of its input, for those who need to know before there is one. */
+  async read(input: unknown): Promise<Parsed> {
+    const parsed = (await this.settings.input?.(detached(input) ?? {}, this.#subject)) ?? { value: input }
+    if (parsed instanceof InvalidInput || parsed.value === undefined || isValues(parsed.value)) return parsed
+    return notAnObject(this.#subject, parsed.value)
   }
 
   get #subject(): string {

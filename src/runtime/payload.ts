@@ -1,8 +1,8 @@
 import { InvalidInput } from "./errors.js"
 import { messageOf } from "./explain.js"
 import type { AwaitedEvent, EventCode } from "./mailbox.js"
-import { isValues, kindOf } from "./model.js"
-import type { Parsed } from "./schema.js"
+import { isValues } from "./model.js"
+import { notAnObject, type Parsed } from "./schema.js"
 
 /** The payload as the wait will get it, or the refusal. It comes at once unless the event's schema is async. */
 export function readPayload(
@@ -14,7 +14,7 @@ export function readPayload(
   const fitted = (parsed: Parsed): Parsed =>
     parsed instanceof InvalidInput || !awaited?.merged || isValues(parsed.value ?? {})
       ? parsed
-      : new InvalidInput(subject, [{ path: [], message: `expected an object, got ${kindOf(parsed.value)}` }])
+      : notAnObject(subject, parsed.value)
   // The flow's own schema decides, whatever the sender's copy of the event says.
   const parsed = (awaited?.parse ?? event.parse)?.(payload, subject) ?? { value: payload }
   return parsed instanceof Promise ? parsed.then(fitted) : fitted(parsed)

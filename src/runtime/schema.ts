@@ -1,5 +1,6 @@
 import type { StandardSchemaV1 } from "effect/StandardSchema"
 import { InvalidInput } from "./errors.js"
+import { kindOf } from "./model.js"
 
 export type Parsed = { readonly value: unknown } | InvalidInput
 
@@ -32,6 +33,9 @@ function effectParser(schema: unknown): Parser {
       return parse(value, subject)
     })
 }
+
+export const notAnObject = (subject: string, value: unknown): InvalidInput =>
+  new InvalidInput(subject, [{ path: [], message: `expected an object, got ${kindOf(value)}` }])
 
 /** The parser for a Standard Schema or an Effect Schema, or `undefined` for anything else. */
 export function parserOf(schema: unknown): Parser | undefined {

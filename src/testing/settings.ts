@@ -57,9 +57,7 @@ export function readSettings(caller: string, given: unknown): Settings {
   const args = new Arguments(`${caller}()`)
   const options = args.options("options", given, OPTIONS)
   const { allowUnreached = false, faults = true } = options
-  const flag = (option: string, value: unknown = false): boolean =>
-    typeof value === "boolean" ? value : args.expected(option, "true or false", value)
-  const durable = flag("durable", options.durable)
+  const durable = args.flag("durable", options.durable)
   const wantsCrash = Array.isArray(faults) ? faults.includes("crash") : isValues(faults) && faults.crash === true
   if (wantsCrash && !durable) args.refuse('the fault "crash" needs `durable: true`')
   const events = args.list("events", options.events ?? []).map((pair, index) => {
@@ -75,7 +73,7 @@ export function readSettings(caller: string, given: unknown): Settings {
     durable,
     faults: new Set(readFaults(args, faults ?? true).filter((kind) => durable || kind !== "crash")),
     errors: args.list("errors", options.errors ?? []),
-    strict: flag("strict", options.strict),
+    strict: args.flag("strict", options.strict),
     allowUnreached: allowUnreached === true || args.list("allowUnreached", allowUnreached || []),
     runs: ifSet(options.runs, (runs) => args.count("runs", runs, 1)),
     seed: ifSet(options.seed, (seed) =>

@@ -24,7 +24,7 @@ export async function detailOf(
 ): Promise<Omit<Detail, "store"> | undefined> {
   const from = params.get("from") ?? undefined
   if (from !== undefined && !/^\d+$/.test(from)) throw new Problem(400, "`from` must be a whole number.")
-  const [run, engines] = await Promise.all([desk.read(params.get("run") ?? ""), link.persist((store) => store.reap())])
+  const [run, engines] = await Promise.all([desk.read(params.get("run") ?? ""), link.engines()])
   const facts = [run.createdAt, run.nextPage, run.status, run.note, run.mail.map(({ id }) => id), hasFlow(engines, run)]
   const stamp = createHash("sha256").update(JSON.stringify(facts)).digest("base64url")
   if (stamp === params.get("seen")) return undefined

@@ -48,7 +48,7 @@ export function createDashboard(link: Link, options: DashboardOptions): FetchHan
         : new Response(null, { status: 204, headers: { "cache-control": "no-store" } })
     },
     "GET /api/export": async (params) =>
-      jsonResponse(200, inspect(await desk.read(params.get("run") ?? ""), await link.persist((open) => open.reap()))),
+      jsonResponse(200, inspect(await desk.read(params.get("run") ?? ""), await link.engines())),
     "POST /api/send": deed((id, { event, payload }, request) => {
       if (typeof event !== "string" || event === "") throw new Problem(422, "The event needs a name.")
       return desk.send(id, { name: event, parse: undefined }, payload, keyOf(request))

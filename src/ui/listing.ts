@@ -44,7 +44,7 @@ export async function listingOf(link: Link, params: URLSearchParams): Promise<Om
   const canMatch = [flow, prefix].every((text) => text === undefined || problemWithId(text) === undefined)
 
   const [engines, stuck, retrying, found] = await Promise.all([
-    link.persist((store) => store.reap()),
+    link.engines(),
     list({ statuses: ["stuck"], limit: MOST_COUNTED }),
     list({ statuses: ["retrying"], limit: MOST_COUNTED }),
     prefix === undefined || !canMatch ? undefined : list({ prefix, limit: MOST_SEARCHED }),

@@ -5,6 +5,8 @@ import { MAX_MESSAGE } from "./transport.js"
 /** The version of the wire format, which `docs/wire.md` describes. */
 export const WIRE = 1
 
+export const NAME_RULE = "1 to 100 letters, digits, dots, hyphens and underscores"
+
 export const isName = (value: unknown): value is string => typeof value === "string" && /^[\w.-]{1,100}$/.test(value)
 
 const isReader = (value: unknown): boolean => typeof value === "string" && /^[\w.-]{1,120}$/.test(value)

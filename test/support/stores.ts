@@ -22,7 +22,7 @@ export interface StoreKind {
 }
 
 /** `.ci/servers start` prints these variables. */
-function server(variable: string) {
+export function server(variable: string) {
   const url = process.env[variable] || undefined
   if (!url && process.env.TXGEN_TEST_REQUIRE_SERVERS) throw new Error(`${variable} is not set: see .ci/servers`)
   return url

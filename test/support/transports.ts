@@ -11,6 +11,7 @@ import { type ConfirmChannel, connect } from "amqplib"
 import { kafka } from "txgen/kafka"
 import { rabbitmq } from "txgen/rabbitmq"
 import { type Address, memoryTransport, type MemoryTransport, type ServiceRef, type Transport } from "txgen/remote"
+import { server } from "./stores.js"
 
 export interface RawMessage {
   body: string | Uint8Array
@@ -28,13 +29,6 @@ export interface TransportKind {
   publishRaw: (transport: Transport, service: ServiceRef, message: RawMessage) => Promise<void>
   /** What was set aside so far at an address; on memory, at any. Reading leaves it there. */
   setAside: (transport: Transport, address: Address) => Promise<{ body: string; reason: string }[]>
-}
-
-/** `.ci/servers start` prints these variables. */
-function server(variable: string) {
-  const value = process.env[variable] || undefined
-  if (!value && process.env.TXGEN_TEST_REQUIRE_SERVERS) throw new Error(`${variable} is not set: see .ci/servers`)
-  return value
 }
 
 export const brokers = {

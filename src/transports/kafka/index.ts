@@ -1,6 +1,7 @@
 import { ignore } from "../../runtime/values.js"
 import { type Address, type Transport, type TransportConnection, TransportRefused } from "../../wire/transport.js"
 import { closedError, deadLettersOf, REASON_HEADER, shortened, type Warn } from "../common.js"
+import { Consumers } from "../consumers.js"
 import { Cluster } from "./cluster.js"
 import { Consumer } from "./consumer.js"
 import { CODES, type KafkaError, type KafkaMessage, loadKafka } from "./driver.js"
@@ -39,7 +40,7 @@ async function open(options: KafkaOptions, warn: Warn): Promise<TransportConnect
     throw new TransportRefused('Kafka\'s brokers are a list like ["host:9092"]. Credentials go in config.')
   }
   const cluster = new Cluster(await loadKafka(), brokers.join(","), options.config ?? {}, warn)
-  const consumers = new Set<Consumer>()
+  const consumers = new Consumers()
   let current = await Producer.open(cluster)
   let replacing: Promise<Producer> | undefined
   let isClosed = false
@@ -74,22 +75,13 @@ async function open(options: KafkaOptions, warn: Warn): Promise<TransportConnect
       const topic = topicOf(address)
       await (await producer()).prepare(topic)
       if (isClosed) throw closedError()
-      const consumer = new Consumer({ cluster, topic, group: groupOf(address), prefetch, receive, setAside })
-      consumers.add(consumer)
-      const close = (): Promise<void> => consumer.close().finally(() => consumers.delete(consumer))
-      try {
-        await consumer.start()
-      } catch (error) {
-        await close()
-        throw error
-      }
-      return { close }
+      return consumers.start(new Consumer({ cluster, topic, group: groupOf(address), prefetch, receive, setAside }))
     },
     async close() {
       isClosed = true
-      const left = [...consumers].map((consumer) => consumer.abandon())
+      const left = consumers.abandon()
       await replacing?.catch(ignore)
-      await Promise.all([...left, current.close()])
+      await Promise.all([left, current.close()])
     },
   }
 }

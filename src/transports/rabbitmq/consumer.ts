@@ -40,7 +40,7 @@ export class Consumer {
     setMaxListeners(0, this.#stopped.signal)
   }
 
-  async attach(): Promise<void> {
+  async start(): Promise<void> {
     const { line, queue, prefetch, warn } = this.parts
     const session = await line.session()
     await session.declare(queue)
@@ -81,7 +81,7 @@ export class Consumer {
       await this.#pause(pause)
       if (this.#hand.isStopped) return
       try {
-        return await this.attach()
+        return await this.start()
       } catch (cause) {
         if (hasWarned || pause < LAST_RETRY_MILLIS || this.#hand.isStopped) continue
         hasWarned = true

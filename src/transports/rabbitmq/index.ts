@@ -2,6 +2,7 @@ import type { Options } from "amqplib"
 import { checkedUrl } from "../../stores/url.js"
 import { type Address, type Transport, type TransportConnection, TransportRefused } from "../../wire/transport.js"
 import { loadDriver, type Warn } from "../common.js"
+import { Consumers } from "../consumers.js"
 import { Consumer } from "./consumer.js"
 import { Line } from "./line.js"
 import { Publisher } from "./publisher.js"
@@ -40,7 +41,7 @@ async function open(given: string, warn: Warn): Promise<TransportConnection> {
   const [outward, inward] = [new Line(connect, url, warn), new Line(connect, url, warn)]
   await outward.session()
   const publisher = new Publisher(outward, warn)
-  const consumers = new Set<Consumer>()
+  const consumers = new Consumers()
 
   return {
     publish(address, { body, key, replyTo }) {
@@ -51,22 +52,12 @@ async function open(given: string, warn: Warn): Promise<TransportConnection> {
       return publisher.send(queueOf(address), Buffer.from(body), options, replyQueue)
     },
     async subscribe(address, prefetch, receive) {
-      const consumer = new Consumer({ line: inward, publisher, warn, queue: queueOf(address), prefetch, receive })
-      consumers.add(consumer)
-      const close = (): Promise<void> => consumer.close().finally(() => consumers.delete(consumer))
-      try {
-        await consumer.attach()
-      } catch (error) {
-        await close()
-        throw error
-      }
-      return { close }
+      return consumers.start(
+        new Consumer({ line: inward, publisher, warn, queue: queueOf(address), prefetch, receive }),
+      )
     },
     async close() {
-      await Promise.all([
-        outward.close(),
-        Promise.all([...consumers].map((consumer) => consumer.abandon())).then(() => inward.close()),
-      ])
+      await Promise.all([outward.close(), consumers.abandon().then(() => inward.close())])
     },
   }
 }

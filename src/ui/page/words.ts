@@ -1,4 +1,5 @@
 import { visible } from "../../diagram/text.js"
+import { UNITS } from "../../diagram/words.js"
 import type { RunRow } from "../../engine/inspect.js"
 
 export { visible }
@@ -10,13 +11,6 @@ export const numeral = (count: number): string => count.toLocaleString("en")
 
 export const flowOf = ({ flow, version }: RunRow): string =>
   visible(version === undefined ? flow : `${flow}@${version}`)
-
-const UNITS = [
-  ["d", 86_400_000],
-  ["h", 3_600_000],
-  ["min", 60_000],
-  ["s", 1000],
-] as const
 
 export function lengthOf(millis: number): string {
   const [unit, size] = UNITS.find(([, least]) => millis >= least) ?? ["ms", 1]
