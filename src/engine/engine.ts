@@ -288,7 +288,10 @@ export class EngineValue {
   }
 
   async prune(options: unknown): Promise<number> {
-    return this.#open().prune(options)
+    const desk = this.#open()
+    // An outcome can be known a moment before its run is handed back, and a run that has an owner is spared.
+    await this.#term.untilHandedBack()
+    return desk.prune(options)
   }
 
   close(): Promise<void> {

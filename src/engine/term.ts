@@ -256,6 +256,12 @@ export class Term implements Home {
     })
   }
 
+  /** Resolves once the runs that are leaving now have been given up in the store, or lost. */
+  untilHandedBack(): Promise<unknown> {
+    const leaving = [...this.residents.values()].filter((resident) => resident.leaving)
+    return Promise.all(leaving.map((resident) => resident.untilStored()))
+  }
+
   busy(resident: Resident): void {
     if (this.#idle.delete(resident)) this.#dormant.delete(resident)
   }
