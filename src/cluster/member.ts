@@ -13,7 +13,7 @@ import * as ManagedRuntime from "effect/ManagedRuntime"
 import * as References from "effect/References"
 import * as Rpc from "effect/rpc/Rpc"
 import * as Schema from "effect/Schema"
-import { uptime, type Warn } from "../engine/link.js"
+import { throttled, type Warn } from "../engine/link.js"
 import type { Placed, Site } from "../engine/placement.js"
 import type { PostgresAddress } from "../engine/store.js"
 import { causesOf } from "../runtime/failure.js"
@@ -24,7 +24,6 @@ import type { Runner } from "./settings.js"
 const GROUP = "default"
 /** For how long a closing member waits for its peers to read what it has written. */
 const GOODBYE = 1_000
-const BETWEEN_WARNINGS = 30_000
 
 /** One entity stands for each shard, since one for each run would cost more than most runs. */
 const Shard = Entity.make("txgen", [
@@ -36,11 +35,9 @@ const rootOf = (cause: Cause.Cause<unknown>): unknown => causesOf(Cause.squash(c
 
 /** Effect Cluster repeats itself every second while the database is away, and traces each request. */
 function quiet(warn: Warn): Layer.Layer<never> {
-  let warnedAt = -Infinity
+  const tell = throttled(warn)
   const logger = Logger.make(({ message, cause }) => {
-    if (uptime() - warnedAt < BETWEEN_WARNINGS) return
-    warnedAt = uptime()
-    warn(`txgen's cluster: ${String([message].flat()[0])}`, cause.reasons.length > 0 ? rootOf(cause) : undefined)
+    tell(`txgen's cluster: ${String([message].flat()[0])}`, cause.reasons.length > 0 ? rootOf(cause) : undefined)
   })
   return Layer.mergeAll(
     Logger.layer([logger]),

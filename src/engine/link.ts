@@ -1,15 +1,15 @@
 // Real timers, so that a user's test with fake ones does not stop the engine.
 import { setTimeout as sleep } from "node:timers/promises"
 import { Closed } from "../runtime/errors.js"
+import { throttled, type Warn } from "../wire/warnings.js"
 import type { EngineRecord, StoreConnection } from "./store.js"
 
 const FIRST_DELAY = 5
 const MAX_DELAY = 500
 /** A store that is only busy for a moment is not worth a warning. */
 const QUIET_FOR = 2_000
-const BETWEEN_WARNINGS = 30_000
 
-export type Warn = (message: string, cause: unknown) => void
+export { throttled, type Warn }
 
 export const closed = (): Closed => new Closed("The engine is closed.")
 
@@ -17,13 +17,15 @@ export const closed = (): Closed => new Closed("The engine is closed.")
 export class Link {
   /** For how many milliseconds a call is tried. */
   patience = Infinity
-  #warnedAt = -Infinity
+  readonly #complain: Warn
   #isCut = false
 
   constructor(
     readonly store: StoreConnection,
     readonly warn: Warn,
-  ) {}
+  ) {
+    this.#complain = throttled(warn)
+  }
 
   /** Rejects only once patience has run out, or with `Closed`. */
   async persist<A>(call: (store: StoreConnection) => Promise<A>): Promise<A> {
@@ -35,7 +37,7 @@ export class Link {
       } catch (error) {
         if (this.#isCut) break
         if (failedFor >= this.patience) throw error
-        if (failedFor >= QUIET_FOR) this.#complain(error)
+        if (failedFor >= QUIET_FOR) this.#complain("txgen cannot use its store. Runs are paused until it can", error)
       }
       await sleep(delay * (0.5 + Math.random() / 2))
       failedFor += uptime() - began
@@ -53,12 +55,6 @@ export class Link {
     let total = 0
     for (let count = size; count === size; total += count) count = await this.persist(call)
     return total
-  }
-
-  #complain(error: unknown): void {
-    if (uptime() - this.#warnedAt < BETWEEN_WARNINGS) return
-    this.#warnedAt = uptime()
-    this.warn("txgen cannot use its store. Runs are paused until it can", error)
   }
 
   close(): Promise<void> {

@@ -19,6 +19,7 @@ const PATIENCE = 1_000
 const OUTCOME_PATIENCE = 60_000
 const PAUSE = 100
 const QUIET_FOR = 15_000
+const MAX_KNOWN_SHARDS = 10_000
 
 type Forwarded = Omit<Application, "flow"> & { readonly flow: string; readonly version: string }
 
@@ -66,6 +67,8 @@ async function keysOf({ program }: Registered, text: string): Promise<readonly s
 export class Router {
   #placed: Placed | undefined = undefined
   readonly #followed = new Set<string>()
+  /** By run. One goes stale only if its id is pruned and used anew, and its mail then goes by the store. */
+  readonly #knownShards = new Map<string, number>()
   /** By key, the starts that are not in its queue yet. */
   readonly #arrivals = new Turns()
   #starting = 0
@@ -106,6 +109,7 @@ export class Router {
     signal: AbortSignal | undefined,
     storeHere: (application: Application) => Promise<Routed["birth"]>,
   ): Promise<Routed> {
+    this.#knownShards.delete(application.id)
     const keys = await keysOf(application.flow, application.input)
     const shard = this.#placed!.shardOf(keys[0] ?? application.id)
     // Only a runner can put a run in the queues of its keys, and rule 16 wants it there before the start resolves.
@@ -150,7 +154,10 @@ export class Router {
   }
 
   async #shardOf(run: string): Promise<number | undefined> {
-    return (await this.station.desk.find(run))?.shard
+    const shard = this.#knownShards.get(run) ?? (await this.station.desk.find(run))?.shard
+    if (this.#knownShards.size >= MAX_KNOWN_SHARDS) this.#knownShards.clear()
+    if (shard !== undefined) this.#knownShards.set(run, shard)
+    return shard
   }
 
   /** Tells the engine of a run that it has mail. */

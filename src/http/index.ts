@@ -11,7 +11,10 @@ import type { FetchHandler, HandlerOptions } from "./types.js"
 
 export type * from "./types.js"
 
-/** Starts, shows, sends to and cancels an engine's runs over HTTP. A wrong option throws `InvalidInput`. */
+/**
+ * Starts, shows, sends to and cancels an engine's runs over HTTP. Throws `InvalidInput` for a wrong option,
+ * `InvalidFlow` for a flow value that the engine lacks, and `Closed` if the engine is closed.
+ */
 export function createHandler(engine: Engine, options?: HandlerOptions): FetchHandler {
   if (!(engine instanceof EngineValue)) {
     throw new InvalidInput("createHandler() takes the engine that `await createEngine(...)` gives.")

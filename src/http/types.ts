@@ -4,7 +4,7 @@ import type { RunRef } from "../engine/types.js"
 import type { AnyFlow } from "../types/flow.js"
 import type { Duration } from "../types/values.js"
 
-/** A Fetch API handler. It never rejects. */
+/** A Fetch API handler. It never rejects: a request that fails is answered with a problem, as in RFC 9457. */
 export type FetchHandler = (request: Request) => Promise<Response>
 
 /** The options of `createHandler`. */
@@ -23,11 +23,11 @@ export interface HandlerOptions {
   readonly bodyLimit?: number | undefined
   /** The longest that `Prefer: wait` holds a request. Default: 60 seconds. */
   readonly maxWait?: Duration | undefined
-  /** Gives what callers see of a committed run's context. Default: all of it. */
+  /** Gives what callers see of a committed run's context. Default: all of it. If it throws, they get a 500. */
   readonly context?: ((context: Record<string, unknown>, run: RunRef) => unknown) | undefined
   /** Once it aborts, waiting requests are answered at once and new ones get 503. */
   readonly signal?: AbortSignal | undefined
-  /** Told of the error behind each 500. By default its message goes to `console.error`. */
+  /** Told of the error behind each 500. By default its message goes to `console.error`. What it throws is ignored. */
   readonly onError?: ((error: unknown) => unknown) | undefined
 }
 

@@ -4,7 +4,7 @@ import { Lease } from "../engine/lease.js"
 import { batched, closed, type Link, uptime } from "../engine/link.js"
 import type { CommandRecord, RecordChange } from "../engine/store.js"
 import { ignore } from "../runtime/values.js"
-import type { Held, KeyRecord } from "./clerk.js"
+import type { Held, KeyRecord } from "./record.js"
 
 const AT_ONCE = 200
 const MAX_PAUSE = 250

@@ -1,6 +1,5 @@
 import { decode, encode, storablePart, tryEncode } from "../engine/codec.js"
 import { MAX_CRASHES, MAX_PAYLOAD } from "../engine/limits.js"
-import type { SqlClient } from "../engine/store.js"
 import { InvalidInput } from "../runtime/errors.js"
 import { messageOf } from "../runtime/explain.js"
 import { admitsDoubt, causesOf, judge } from "../runtime/failure.js"
@@ -8,44 +7,14 @@ import type { Result } from "../runtime/host.js"
 import { isValues, kindOf, merge, type Values } from "../runtime/model.js"
 import { fieldsOf } from "../runtime/values.js"
 import type { Phase } from "../types/events.js"
-import { type Answer, jsonOf, replyTo, type Request, writeMessage } from "../wire/messages.js"
+import { type Answer, replyTo, type Request, writeMessage } from "../wire/messages.js"
 import { call, type Premises } from "./calling.js"
 import type { HandlerValue } from "./command.js"
 import { refusal, wireErrorOf } from "./errors.js"
 import { picked } from "./picking.js"
+import { afterCrash, type Held, type KeyRecord, type Take, wasCalled } from "./record.js"
 
 type Failed = Extract<Answer, { readonly status: "failed" }>
-
-/** What a worker knows of one key. `docs/store-format.md` describes it. */
-export interface KeyRecord {
-  /** Tells the record that this call made from one that was there. */
-  readonly nonce: string
-  /** As it came, and as the handler saw it if that can be stored. */
-  readonly input?: unknown
-  readonly seen?: string | undefined
-  /** The call that has started and not ended, and how many times it has. */
-  readonly started?: { readonly phase: Phase; readonly count: number; readonly atomic?: true | undefined } | undefined
-  /** An attempt may have happened, and none has succeeded. */
-  readonly inDoubt?: true | undefined
-  /** It succeeded, and gave this. */
-  readonly result?: string | undefined
-  /** The last answers, with their attempts. */
-  readonly run?: Answer & { readonly attempt: number }
-  readonly undo?: Answer & { readonly attempt: number }
-}
-
-/** One record, while this worker alone has it. Each call rejects if the worker has lost it. */
-export interface Held {
-  readonly record: KeyRecord
-  save(record: KeyRecord): Promise<void>
-  /** With no record, it is left as it is. */
-  release(record?: KeyRecord): Promise<void>
-  /** Stores the record that `work` gives, and releases it, in the transaction of `db`. */
-  transact(work: (db: SqlClient) => Promise<KeyRecord>): Promise<void>
-}
-
-/** Gives the record of a key, which is made as `blank` if there is none. */
-export type Take = (blank: KeyRecord) => Promise<Held>
 
 const DONE: Answer = { status: "done" }
 
@@ -57,12 +26,10 @@ const failed = (error: Failed["error"], inDoubt: boolean): Failed => ({
 
 const fault = (message: string): Failed["error"] => ({ name: "Error", message })
 
+const noHandler = ({ command }: Request): string => `This worker has no handler for the command "${command}".`
+
 const diedTooOften = ({ type, command }: Request): Failed["error"] =>
   fault(`The ${type} of "${command}" was cut short ${MAX_CRASHES} times, by a crash or a transaction that failed.`)
-
-/** Rule 1: a command that started and never ended may have happened, unless its transaction went with it. */
-const afterCrash = (record: KeyRecord): KeyRecord =>
-  record.started?.phase === "run" && !record.started.atomic ? { ...record, inDoubt: true } : record
 
 function saysInDoubt(thrown: unknown): boolean {
   try {
@@ -79,20 +46,24 @@ class Abandoned {
 
 /** Answers one request from the record of its key, and calls the handler only if that has no answer (rules 32 and 33). */
 export class Clerk {
+  /** The reply that was written to see whether an output can be sent. It may be large, so it is not written again. */
+  #written: { readonly answer: Answer; readonly body: string } | undefined = undefined
+
   constructor(
     private readonly request: Request,
     private readonly handler: HandlerValue | undefined,
     private readonly premises: Premises,
   ) {}
 
-  answer(take: Take): Promise<Answer> {
-    return this.request.type === "run" ? this.#run(take) : this.#undo(take)
+  /** Gives the body of the reply. Rejects if the record cannot be had or stored, and the request must come again. */
+  async reply(take: Take): Promise<string> {
+    const answer = await (this.request.type === "run" ? this.#run(take) : this.#undo(take))
+    return answer === this.#written?.answer ? this.#written.body : writeMessage(replyTo(this.request, answer))
   }
 
   async #parse(input: unknown): Promise<Values | InvalidInput> {
     const { handler, request } = this
-    if (handler === undefined)
-      return new InvalidInput(`This worker has no handler for the command "${request.command}".`)
+    if (handler === undefined) return new InvalidInput(noHandler(request))
     const subject = `Invalid input for command "${request.command}"`
     try {
       const parsed = (await handler.command.input?.(input ?? {}, subject)) ?? { value: input ?? {} }
@@ -133,7 +104,7 @@ export class Clerk {
 
     const failure = (error: Failed["error"], inDoubt: boolean): KeyRecord => {
       const mayHaveHappened = inDoubt || record.inDoubt === true
-      const cleanup = (handler?.cleanup !== undefined && (record.seen ?? record.input) !== undefined) || undefined
+      const cleanup = (handler?.cleanup !== undefined && wasCalled(record)) || undefined
       return {
         ...record,
         started: undefined,
@@ -145,7 +116,7 @@ export class Clerk {
     if (!isNew) {
       if ((record.started?.count ?? 0) >= MAX_CRASHES)
         return this.#end(held, "run", failure(diedTooOften(request), false))
-      if ((record.seen ?? record.input) === undefined) record = { ...record, ...given }
+      if (!wasCalled(record)) record = { ...record, ...given }
       await held.save((record = { ...record, started: this.#starting("run", record) }))
     }
     const { errors } = handler!.command
@@ -174,9 +145,12 @@ export class Clerk {
       result = encode(given && fieldsOf(given))
       if (value !== undefined && value !== null && given === undefined)
         throw new TypeError(`It is ${kindOf(value)}, not an object.`)
-      const output: unknown = given && JSON.parse(jsonOf(await picked(this.handler!.command.output, given)))
-      writeMessage(replyTo(request, { status: "done", output }))
-      return { result, run: { status: "done", output, attempt } }
+      const sent = given && (await picked(this.handler!.command.output, given))
+      const body = writeMessage(replyTo(request, { status: "done", output: sent }))
+      // Read back, so that a repeat gets the same answer whatever becomes of the handler's object.
+      const run = { status: "done", output: (JSON.parse(body) as Values).output, attempt } as const
+      this.#written = { answer: run, body }
+      return { result, run }
     } catch (error) {
       const message = `The output of command "${request.command}" cannot be sent. ${messageOf(error)}`
       return {
@@ -198,10 +172,8 @@ export class Clerk {
 
     const ended = (answer: Answer): KeyRecord => ({ ...record, started: undefined, undo: { ...answer, attempt } })
     const refuse = (error: Failed["error"]): Promise<Answer> => this.#end(held, "undo", ended(failed(error, false)))
-    const wasCalled = (record.seen ?? record.input) !== undefined
-    if (!wasCalled) return this.#end(held, "undo", ended(DONE))
-    if (handler === undefined)
-      return refuse(refusal(`This worker has no handler for the command "${request.command}".`))
+    if (!wasCalled(record)) return this.#end(held, "undo", ended(DONE))
+    if (handler === undefined) return refuse(refusal(noHandler(request)))
     const phase = record.result === undefined ? "cleanup" : "undo"
     if (handler[phase] === undefined) {
       // Rule 7.

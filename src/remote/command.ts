@@ -60,19 +60,3 @@ export class HandlerValue {
       args.refuse("`uses.db` would hide step.db. Rename it")
   }
 }
-
-/** Gives the handlers by service and command. */
-export function readHandlers(args: Arguments, given: unknown): Map<string, Map<string, HandlerValue>> {
-  const services = new Map<string, Map<string, HandlerValue>>()
-  for (const [index, handler] of args.list("handlers", given).entries()) {
-    if (!(handler instanceof HandlerValue))
-      return args.expected(`handlers[${index}]`, "made by a command's .handle()", handler)
-    const { service, name, queue } = handler.command
-    const handlers = services.get(service) ?? new Map<string, HandlerValue>()
-    if (handlers.has(name)) args.refuse(`two handlers are for "${name}" of "${service}"`)
-    if ([...handlers.values()].some(({ command }) => command.queue !== queue))
-      args.refuse(`the commands of "${service}" name different queues`)
-    services.set(service, handlers.set(name, handler))
-  }
-  return services
-}

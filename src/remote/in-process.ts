@@ -4,10 +4,10 @@ import type { SqlClient } from "../engine/store.js"
 import { Turns } from "../engine/turns.js"
 import { Spans } from "../runtime/telemetry/spans.js"
 import type { Courier } from "../wire/caller.js"
-import { type Answer, jsonOf, type Request, writeMessage } from "../wire/messages.js"
-import { Clerk, type Held, type KeyRecord } from "./clerk.js"
-import { readHandlers } from "./command.js"
-import { checkServices } from "./worker.js"
+import { type Answer, type Request, writeMessage } from "../wire/messages.js"
+import { Clerk } from "./clerk.js"
+import { allOf, checkServices, readHandlers } from "./handlers.js"
+import type { Held, KeyRecord } from "./record.js"
 
 const NEVER_LOST = new AbortController().signal
 
@@ -16,8 +16,8 @@ export function inProcess(given: unknown, extras?: unknown): Courier {
   const services = readHandlers(args, given)
   const { context = Context.empty(), db } = args.options("options", extras, ["context", "db"])
   if (!Context.isContext(context)) return args.expected("context", "an Effect context", context)
-  const handlers = [...services.values()].flatMap((each) => [...each.values()])
-  checkServices(args, handlers, context)
+  const handlers = allOf(services)
+  checkServices(args, handlers, "context", context)
   if (db === undefined && handlers.some(({ transactional }) => transactional))
     args.refuse("a `transactional` handler needs `db`")
   const records = new Map<string, KeyRecord>()
@@ -49,11 +49,11 @@ export function inProcess(given: unknown, extras?: unknown): Courier {
         signal: NEVER_LOST,
         spans,
       })
-      const answer = await new Promise<Answer>((resolve, reject) => {
+      const reply = await new Promise<string>((resolve, reject) => {
         signal.addEventListener("abort", () => reject(signal.reason))
-        turns.take(key, () => clerk.answer((blank) => take(key, blank))).then(resolve, reject)
+        turns.take(key, () => clerk.reply((blank) => take(key, blank))).then(resolve, reject)
       })
-      return JSON.parse(jsonOf(answer)) as Answer
+      return JSON.parse(reply) as Answer
     },
   }
 }

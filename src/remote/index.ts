@@ -22,8 +22,9 @@ export const command: DefineCommand = ((service: unknown, name: unknown, options
 export const remote: DefineRemote = actions.remote as unknown as DefineRemote
 
 /**
- * Starts to carry out commands. Rejects, and leaves nothing open, if an option is wrong, a handler lacks a service, or
- * the store or the broker cannot be reached.
+ * Starts to carry out commands. Rejects, and leaves nothing open: with `InvalidFlow` if an option is wrong or a handler
+ * lacks a service, with `StoreRefused` or `TransportRefused` if waiting will not help, and else with the error of the
+ * layer, store or broker.
  */
 export const createWorker: CreateWorker = workers.createWorker
 

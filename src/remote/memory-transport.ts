@@ -9,7 +9,7 @@ const PAUSE_AFTER_FAILURE = 100
 export interface MemoryTransport extends Transport {
   /** The messages that could not be read, oldest first. */
   readonly setAside: readonly { readonly body: string; readonly reason: string }[]
-  /** Puts any message in a service's queue, as a program without txgen would. */
+  /** Puts any message in a service's queue, as a program without txgen would. Nothing is checked until it is read. */
   publish(
     queue: string,
     message: { readonly body: string | Uint8Array; readonly type?: string; readonly id?: string },

@@ -120,7 +120,9 @@ export type DefineCommand = <
 export interface RemoteOptions {
   /** For each attempt, after which the step is in doubt. A pivot is asked again instead. Default: 30 seconds. */
   readonly timeout?: Duration | undefined
+  /** Each attempt has the same key, and the worker runs it only if the last one failed. Default: none. */
   readonly retry?: Policy | undefined
+  /** Once it is used up, the run is stuck. Default: 3 attempts. */
   readonly undoRetry?: Policy | undefined
 }
 
@@ -156,10 +158,13 @@ export interface WorkerOptions<R = never> {
 export interface Worker {
   /**
    * Deletes the records that last changed before a time, and gives how many. Their commands can then run again. Rejects
-   * with `InvalidInput` if `before` is no time.
+   * with `InvalidInput` if `before` is no time, and with `Closed` after `close`.
    */
   prune(options: { readonly before: Date | number }): Promise<number>
-  /** Takes no more messages, lets those in hand finish, and closes the store and the transport. */
+  /**
+   * Takes no more messages, lets those in hand finish, and closes the store and the transport. What it cannot finish
+   * because either is away goes back to the broker. It rejects only if releasing the `layer` fails.
+   */
   close(): Promise<void>
 }
 

@@ -1,4 +1,3 @@
-import * as Context from "effect/Context"
 import { Arguments } from "../builder/arguments.js"
 import { problemWithId } from "../engine/ids.js"
 import type { Link } from "../engine/link.js"
@@ -6,35 +5,20 @@ import { type Opened, openParts } from "../engine/opening.js"
 import { Options } from "../engine/options.js"
 import { Turns } from "../engine/turns.js"
 import { isValues } from "../runtime/model.js"
-import { nameOfService } from "../runtime/services.js"
 import { Spans } from "../runtime/telemetry/spans.js"
 import { spanNamedBy, traceparentOf } from "../runtime/telemetry/traceparent.js"
 import { ignore } from "../runtime/values.js"
-import { readerOfStarts, readJson, readMessage, replyTo, type Request, Unfit, writeMessage } from "../wire/messages.js"
+import { readerOfStarts, readJson, readMessage, type Request, Unfit, writeMessage } from "../wire/messages.js"
 import type { Incoming, Receive, ServiceRef, Subscription, TransportConnection } from "../wire/transport.js"
 import { Archive, recordKeyOf } from "./archive.js"
 import { Clerk } from "./clerk.js"
-import { type HandlerValue, readHandlers } from "./command.js"
+import { allOf, checkServices, type Handlers, readHandlers } from "./handlers.js"
 
 const OPTIONS = ["transport", "store", "handlers", "layer", "concurrency", "lease"]
 const DEFAULT_CONCURRENCY = 200
 /** The most that AMQP can ask for. */
 const MAX_CONCURRENCY = 65_535
 const PRUNED_AT_ONCE = 1_000
-
-type Handlers = ReadonlyMap<string, HandlerValue>
-
-export function checkServices(
-  args: Arguments,
-  handlers: readonly HandlerValue[],
-  context: Context.Context<never>,
-): void {
-  for (const { uses, command } of handlers) {
-    const missing = uses.find(([, key]) => Context.getOption(context, key)._tag === "None")
-    if (missing !== undefined)
-      args.refuse(`"${command.name}" uses ${nameOfService(missing[1])}, which \`layer\` does not give`)
-  }
-}
 
 /** A worker as JavaScript sees it. Its types are in `types.ts`. */
 class WorkerValue {
@@ -97,13 +81,12 @@ class WorkerValue {
 
     const handler = handlers.get(request.command)
     const key = recordKeyOf(service.service, request.key)
-    const answer = await this.#turns.take(key, async () => {
+    const body = await this.#turns.take(key, async () => {
       const archive = await this.#archive
       const { context } = this.#parts
       const clerk = new Clerk(request, handler, { context, signal: archive.signal, spans: Spans.of(context) })
-      return clerk.answer((blank) => archive.take(key, blank))
+      return clerk.reply((blank) => archive.take(key, blank))
     })
-    const body = writeMessage(replyTo(request, answer))
     await this.#transport.publish(
       { ...service, channel: "events", reader: request.replyTo },
       { body, key: request.runId },
@@ -151,13 +134,13 @@ export async function createWorker(given: unknown): Promise<WorkerValue> {
   const args: Arguments = new Arguments("createWorker()")
   const options = args.options("options", given, OPTIONS)
   const services = readHandlers(args, options.handlers)
-  const handlers = [...services.values()].flatMap((each) => [...each.values()])
+  const handlers = allOf(services)
   if (handlers.length === 0) args.refuse("`handlers` is empty")
   if (options.transport === undefined) args.expected("transport", "a transport, such as rabbitmq(url)", undefined)
   const concurrency = args.count("concurrency", options.concurrency ?? DEFAULT_CONCURRENCY, 1)
   if (concurrency > MAX_CONCURRENCY) args.expected("concurrency", `at most ${MAX_CONCURRENCY}`, concurrency)
   return openParts(args, options, (parts) => {
-    checkServices(args, handlers, parts.context)
+    checkServices(args, handlers, "layer", parts.context)
     const atomic = handlers.find(({ transactional }) => transactional)
     if (atomic !== undefined && parts.link.store.records.transact === undefined) {
       args.refuse(`"${atomic.command.name}" is \`transactional\`, which needs a PostgreSQL store`)

@@ -1,7 +1,5 @@
 import { loaderFor } from "../stores/peers.js"
-import { TransportRefused, type Transport } from "../wire/transport.js"
-
-export type Warn = Parameters<Transport["open"]>[0]["warn"]
+import { TransportRefused } from "../wire/transport.js"
 
 /** Before a message whose receiver rejected comes again. */
 export const PAUSE_MILLIS = 500

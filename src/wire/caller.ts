@@ -11,8 +11,12 @@ export interface Asking {
   readonly againAfter: number
 }
 
-/** Takes a request to a service, and gives its answer. It rejects only with `Unfit`, `Closed` or the signal's reason. */
+/** Takes requests to services. */
 export interface Courier {
+  /**
+   * Gives the service's answer, even if that is a failure, and keeps trying while the broker is away. Rejects only if
+   * the request is too large or no JSON, with `Closed`, or with the signal's reason.
+   */
   ask(service: ServiceRef, request: Omit<Request, "replyTo">, asking: Asking): Promise<Answer>
 }
 

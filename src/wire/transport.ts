@@ -1,3 +1,5 @@
+import type { Warn } from "./warnings.js"
+
 /** Bytes in one message. Kafka's brokers take little more by default. */
 export const MAX_MESSAGE = 1_000_000
 
@@ -51,7 +53,7 @@ export type Receive = (message: Incoming) => Promise<{ readonly setAside: string
 
 /** The reading of one address, which goes on until it is closed. */
 export interface Subscription {
-  /** Takes no more messages, waits for those in hand, and acknowledges them. */
+  /** Takes no more messages, waits for those in hand, and acknowledges them. If the broker is away, they come again. */
   close(): Promise<void>
 }
 
@@ -64,12 +66,12 @@ export interface TransportConnection {
   publish(address: Address, message: Outgoing): Promise<void>
   /** Has up to `prefetch` messages in hand at once. Rejects if the broker is away now. */
   subscribe(address: Address, prefetch: number, receive: Receive): Promise<Subscription>
-  /** Messages that are still in hand go back to the broker. */
+  /** Messages that are still in hand go back to the broker. From then on `publish` and `subscribe` reject. */
   close(): Promise<void>
 }
 
 /** Carries commands and replies between an engine and its workers. */
 export interface Transport {
   /** Rejects if the broker cannot be reached, or with `TransportRefused`. `warn` is told when it is lost later. */
-  open(options: { readonly warn: (message: string, cause: unknown) => void }): Promise<TransportConnection>
+  open(options: { readonly warn: Warn }): Promise<TransportConnection>
 }

@@ -1,12 +1,12 @@
 import { type ChildProcess, execFile, execFileSync, spawn, spawnSync, type SpawnOptions } from "node:child_process"
 import { once } from "node:events"
 import { appendFileSync, chownSync, mkdtempSync, rmSync } from "node:fs"
-import { type AddressInfo, createServer } from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { promisify } from "node:util"
 import { vi } from "vitest"
 import { askMongodb, askPostgres } from "../support/stores.js"
+import { freePorts } from "../support/transports.js"
 
 /** A folder that can be made a small disk of its own. */
 export class Disk {
@@ -76,14 +76,6 @@ export class PrivateServer {
   }
 }
 
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1")
-  await once(server, "listening")
-  const { port } = server.address() as AddressInfo
-  await once(server.close(), "close")
-  return port
-}
-
 async function postgresIn(folder: string) {
   const bin = process.env.TXGEN_TEST_POSTGRES_BIN!
   const idOf = (flag: string) => Number(execFileSync("id", [flag, "postgres"], { encoding: "utf8" }))
@@ -93,14 +85,14 @@ async function postgresIn(folder: string) {
   const options = { ...user, cwd: folder }
   const setup = ["-D", "data", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync", "--wal-segsize=1"]
   await promisify(execFile)(join(bin, "initdb"), setup, options)
-  const port = await freePort()
+  const [port] = await freePorts(1)
   const url = `postgres://postgres@127.0.0.1:${port}/postgres`
   const args = ["-D", "data", "-p", `${port}`, "-h", "127.0.0.1", "-k", ""]
   return new PrivateServer(url, [join(bin, "postgres"), args, options], () => askPostgres(url, "SELECT"))
 }
 
 async function mongodbIn(folder: string, isReplicaSet: boolean) {
-  const port = await freePort()
+  const [port] = await freePorts(1)
   const host = `127.0.0.1:${port}`
   const args = [`--port=${port}`, "--bind_ip=127.0.0.1", "--nounixsocket", `--dbpath=${folder}`]
   // Its journal has room set aside, so only a checkpoint finds the disk full.

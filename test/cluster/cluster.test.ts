@@ -179,6 +179,32 @@ describe.runIf(servers.postgres)("a cluster", { timeout: 120_000 }, () => {
     }
   })
 
+  test("looks up where a run lives once, however often it tells of its mail", async () => {
+    const { url, add, settled, gate } = await setUp()
+    const { engine, held } = await add("runner")
+    await settled(1)
+    let open!: () => void
+    gate.open = new Promise<void>((resolve) => (open = resolve))
+    onTestFinished(open)
+    const { id } = await engine.start(held)
+    const [store, real] = [postgres(url), cluster({ clientOnly: true })]
+    const connection = await store.open({ create: false })
+    const list = vi.spyOn(connection, "list")
+    const ask = vi.fn(async () => undefined)
+    const client = await createEngine({
+      store: { lanes: store.lanes, open: async () => connection },
+      placement: { clientOnly: true, open: async (site) => ({ ...(await real.open(site)), ask }) },
+    })
+    onTestFinished(() => client.close())
+    await client.send(id, go, { by: "first" })
+    await eventually(() => expect(ask).toHaveBeenCalled())
+    list.mockClear()
+    ask.mockClear()
+    await client.cancel(id)
+    expect(ask).toHaveBeenCalled()
+    expect(list).not.toHaveBeenCalled()
+  })
+
   test("keeps what a client starts while no runner is there, and keys in their order", async () => {
     const { add, calls } = await setUp()
     const { engine, plain, keyed } = await add("client", { clientOnly: true })

@@ -164,6 +164,7 @@ test("a handler may be an Effect, with services from the worker's layer", async 
     handlers: [convert.handle({ run, uses: { rate: Rate } })],
   }
   await expect(createWorker(options)).rejects.toThrow("uses Rate, which `layer` does not give")
+  expect(() => inProcess(options.handlers)).toThrow("uses Rate, which `context` does not give")
   const worker = await createWorker({ ...options, layer: Layer.succeed(Rate, 2) })
   const flow = tx("f").step(remote(convert))
   const engine = await createEngine({ flows: [flow], store: options.store, transport: options.transport })

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
+import { Logger } from "effect"
 import { Cancelled, InDoubt, TimedOut, tx } from "txgen"
-import { remote, RemoteError } from "txgen/remote"
+import { command as commandOf, inProcess, remote, RemoteError } from "txgen/remote"
 import { describe, expect, test } from "vitest"
 import { connectionReset, Declined } from "../support/errors.js"
 import { leftOver } from "../support/runs.js"
@@ -89,6 +90,17 @@ test("a reply that is lost is given again to the next attempt", async () => {
   s.replies.tamper = ({ attempt }, pass) => (attempt === 1 ? drop() : pass())
   const outcome = await outcomeWith(s, tx("f").step(remote(s.define("a"), { timeout: 100, retry: { attempts: 9 } })))
   expect([outcome.status, s.w.trace()]).toEqual(["committed", "+a"])
+})
+
+test("a repeat is answered with the output as it was, even if the handler has changed its object since", async () => {
+  const [a, output] = [commandOf("shop", "a"), { items: ["tea"], at: new Date(0) }]
+  const courier = inProcess([a.handle({ run: () => output })])
+  const request = { type: "run", command: "a", runId: "r", key: "k", input: {} }
+  const ask = (attempt) => courier.ask(a, { ...request, attempt }, { signal: new AbortController().signal })
+  const sent = { status: "done", output: { items: ["tea"], at: "1970-01-01T00:00:00.000Z" } }
+  expect(await ask(1)).toMatchObject({ ...sent, attempt: 1 })
+  output.items.push("salt")
+  expect(await ask(2)).toMatchObject({ ...sent, attempt: 2 })
 })
 
 test("a step that timed out is undone once its handler has finished", async () => {
@@ -266,6 +278,21 @@ test("close hands back a run whose pivot has not answered, and the next engine f
   await first.close()
   await s.worker()
   expect([(await outcomeOf(await s.engine([flow]))).status, s.w.trace()]).toEqual(["committed", "+p"])
+})
+
+test("a worker whose store is away warns once, however many calls fail, and goes on afterwards", async () => {
+  const s = await services()
+  s.define("a")
+  const warnings = []
+  const worker = await s.worker({ layer: Logger.layer([Logger.make(({ message }) => warnings.push(String(message)))]) })
+  worker.line.state = "away"
+  const pruning = Promise.all([1, 2, 3].map(() => worker.prune({ before: 0 })))
+  await until(() => warnings.length > 0)
+  worker.line.calls.length = 0
+  await until(() => worker.line.calls.filter((name) => name === "prune").length > 3)
+  worker.line.state = "up"
+  expect(await pruning).toEqual([0, 0, 0])
+  expect(warnings).toEqual(["txgen cannot use its store. Runs are paused until it can: the store is away"])
 })
 
 test("a worker that closes finishes what it has in hand", async () => {

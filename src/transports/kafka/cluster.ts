@@ -1,22 +1,25 @@
 import { messageOf } from "../../runtime/explain.js"
 import { TransportRefused } from "../../wire/transport.js"
-import type { Warn } from "../common.js"
+import { throttled, type Warn } from "../../wire/warnings.js"
 import { called, type Client, type Driver, type KafkaError, type Settings } from "./driver.js"
 
 export const CALL_MILLIS = 5000
-const QUIET_MILLIS = 10_000
+const QUIET_SECONDS = 10
 const SECRET = /password|secret|passphrase|key\.pem|jaas|oauthbearer\.config/i
 
 /** Makes the clients of one transport, and words their errors. */
 export class Cluster {
-  #warnedAt = -Infinity
+  /** Every client reports every failed try, so most are dropped. */
+  readonly warn: Warn
 
   constructor(
     readonly driver: Driver,
     private readonly brokers: string,
     private readonly config: Settings,
-    private readonly tell: Warn,
-  ) {}
+    tell: Warn,
+  ) {
+    this.warn = throttled((message, cause) => tell(message, this.error("Kafka", cause)), QUIET_SECONDS)
+  }
 
   /** The user's settings come between those that may change and those that delivery rests on. */
   create<Made extends Client>(Kind: new (settings: Settings) => Made, defaults: Settings, fixed: Settings): Made {
@@ -61,12 +64,5 @@ export class Cluster {
       if (SECRET.test(name) && value !== "") message = message.replaceAll(String(value), "***")
     }
     return Object.assign(new Error(`${what}: ${message}`), { code: (cause as Partial<KafkaError>).code })
-  }
-
-  /** Every client reports every failed try, so most are dropped. */
-  warn(message: string, cause: unknown): void {
-    if (performance.now() - this.#warnedAt < QUIET_MILLIS) return
-    this.#warnedAt = performance.now()
-    this.tell(message, this.error("Kafka", cause))
   }
 }

@@ -1,6 +1,7 @@
 import { ignore } from "../../runtime/values.js"
 import { type Address, type Transport, type TransportConnection, TransportRefused } from "../../wire/transport.js"
-import { closedError, deadLettersOf, REASON_HEADER, shortened, type Warn } from "../common.js"
+import type { Warn } from "../../wire/warnings.js"
+import { closedError, deadLettersOf, REASON_HEADER, shortened } from "../common.js"
 import { Consumers } from "../consumers.js"
 import { Cluster } from "./cluster.js"
 import { Consumer } from "./consumer.js"
@@ -17,7 +18,8 @@ export interface KafkaOptions {
 
 /**
  * A transport on a Kafka cluster. Needs the package `@confluentinc/kafka-javascript`. Opening it rejects with
- * `TransportRefused` if that is missing or the address is malformed, and rejects too if the broker cannot be reached.
+ * `TransportRefused` if that is missing, a broker is malformed or the client refuses `config`. It rejects too if no
+ * broker can be reached. A connection that is lost later is made again, with a warning.
  */
 export function kafka(options: KafkaOptions): Transport {
   return { open: ({ warn }) => open(options, warn) }

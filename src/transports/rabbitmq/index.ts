@@ -1,7 +1,8 @@
 import type { Options } from "amqplib"
 import { checkedUrl } from "../../stores/url.js"
 import { type Address, type Transport, type TransportConnection, TransportRefused } from "../../wire/transport.js"
-import { loadDriver, type Warn } from "../common.js"
+import type { Warn } from "../../wire/warnings.js"
+import { loadDriver } from "../common.js"
 import { Consumers } from "../consumers.js"
 import { Consumer } from "./consumer.js"
 import { Line } from "./line.js"
@@ -12,7 +13,8 @@ const MAX_ID_BYTES = 255
 
 /**
  * A transport on the RabbitMQ at an `amqp://` or `amqps://` URL. Needs the package `amqplib`. Opening it rejects with
- * `TransportRefused` if that is missing or the address is malformed, and rejects too if the broker cannot be reached.
+ * `TransportRefused` if that is missing, the address is malformed, or the broker refuses the login or the virtual host.
+ * It rejects too if the broker cannot be reached. A connection that is lost later is made again, with a warning.
  */
 export function rabbitmq(url: string): Transport {
   return { open: ({ warn }) => open(url, warn) }

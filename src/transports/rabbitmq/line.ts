@@ -3,7 +3,8 @@ import { messageOf } from "../../runtime/explain.js"
 import { ignore } from "../../runtime/values.js"
 import { within } from "../../stores/deadlines.js"
 import { TransportRefused } from "../../wire/transport.js"
-import { closedError, type Warn } from "../common.js"
+import type { Warn } from "../../wire/warnings.js"
+import { closedError } from "../common.js"
 
 const CALL_MILLIS = 10_000
 const GOODBYE_MILLIS = 2000

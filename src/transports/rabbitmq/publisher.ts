@@ -1,6 +1,7 @@
 import type { ConfirmChannel, Options } from "amqplib"
 import { Queue } from "../../runtime/queue.js"
-import { closedError, CONFIRM_MILLIS, type Warn } from "../common.js"
+import type { Warn } from "../../wire/warnings.js"
+import { closedError, CONFIRM_MILLIS } from "../common.js"
 import type { Line, Session } from "./line.js"
 
 const TICK_MILLIS = 1000
