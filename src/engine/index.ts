@@ -49,8 +49,8 @@ async function open(given: unknown): Promise<EngineValue> {
 }
 
 /**
- * Opens a store, and resumes the unfinished runs of `flows` that it holds. Rejects, and leaves nothing open, if an
- * option is wrong, a minifier has left an error class with no name, the layer cannot be built, or the store or the
- * broker cannot be reached or is refused.
+ * Opens a store, and resumes the unfinished runs of `flows` that it holds. Rejects, and leaves nothing open: with
+ * `InvalidFlow` if an option is wrong or a minifier has left an error class with no name, with `StoreRefused` or
+ * `TransportRefused` if waiting will not help, and else with the error of the layer, store, broker or placement.
  */
 export const createEngine: CreateEngine = open as unknown as CreateEngine

@@ -25,6 +25,7 @@ export type DurableRun<Context = Record<string, unknown>, E = unknown> = RunHand
 export interface EngineOptions<Flows = readonly AnyFlow[], Provided = Layer<never, unknown>, Where = Placement> {
   /** The flows that it starts and resumes. Each needs a name, and two with one name need a `version`. */
   readonly flows?: Flows | undefined
+  /** Where the runs are kept. */
   readonly store: Store
   /** Carries the commands of remote steps, and their replies. */
   readonly transport?: Transport | undefined
@@ -64,20 +65,22 @@ type Given<In> = {} extends In ? [input?: In, options?: RunOptions] : [input: In
 export interface Engine {
   /**
    * Starts a run, and resolves once it is stored. The same `id` with the same flow and equal input gives the same run.
-   * Rejects with `InvalidInput` if that id has another run, or the input cannot be stored.
+   * Rejects with `InvalidFlow` if the flow is not in `flows`, and with `InvalidInput` if an option is wrong, that id
+   * has another run, or the input cannot be stored. An input that fails the flow's schema gives a run that rolls back.
    */
   start<In, Out, E>(flow: Flow<In, Out, E, unknown>, ...given: Given<NoInfer<In>>): Promise<DurableRun<Out, E>>
   /** Starts a run, and gives its context. Rejects as `start` does, or with `RolledBack` or `Stuck`. */
   run<In, Out>(flow: Flow<In, Out, unknown, unknown>, ...given: Given<NoInfer<In>>): Promise<Out>
   /** Starts a run, and tells how it ended. Rejects only as `start` does, or with `Closed`. */
   safeRun<In, Out, E>(flow: Flow<In, Out, E, unknown>, ...given: Given<NoInfer<In>>): Promise<Outcome<Out, E>>
-  /** A run of any process, or `undefined` if the store has none with this id. Rejects with `Closed` after `close`. */
+  /** A run of any process, or `undefined` if there is none. Rejects with `InvalidInput` if `id` is no string. */
   get(id: string): Promise<DurableRun | undefined>
   /** Sends an event that has no payload. Rejects with `UnknownRun` or `RunEnded`. */
   send(id: string, event: FlowEvent<unknown, undefined>): Promise<void>
   /**
    * Sends an event, and resolves once it is stored. A second send with the same `id` does nothing. Rejects, and leaves
-   * the run as it is, with `UnknownRun`, `RunEnded`, or `InvalidInput` for a payload that fails the event's schema.
+   * the run as it is, with `UnknownRun`, `RunEnded`, or `InvalidInput` for a payload that fails the event's schema or
+   * cannot be stored.
    */
   send<Sent>(
     id: string,
@@ -87,11 +90,14 @@ export interface Engine {
   ): Promise<void>
   /** Rolls a run back. Gives `false` if it is too late, and rejects with `UnknownRun`. */
   cancel(id: string): Promise<boolean>
-  /** Tries again what a stuck run left unresolved. Rejects with `InvalidInput` if it is not stuck. */
+  /** Tries again what a stuck run left unresolved. Rejects with `UnknownRun`, or `InvalidInput` if it is not stuck. */
   retry(id: string): Promise<DurableRun>
-  /** Records what became of a step, and lets a stuck run go on. Rejects with `InvalidInput` unless it is unresolved. */
+  /**
+   * Records what became of a step, and lets a stuck run go on. Rejects with `UnknownRun`, or with `InvalidInput` if the
+   * resolution is wrong, the step is not unresolved, or only `retry` can help it.
+   */
   resolve(id: string, stepId: string, resolution: Resolution): Promise<DurableRun>
-  /** Runs, newest first. Rejects with `InvalidInput` for a wrong option. */
+  /** Runs, newest first. Rejects with `InvalidInput` for a wrong option, and with `UnknownRun` if `after` is no run. */
   list(options?: ListOptions): Promise<RunSummary[]>
   /**
    * Deletes the runs that committed or rolled back before a time, and gives how many. Their ids can be used anew.
@@ -100,7 +106,8 @@ export interface Engine {
   prune(options: { readonly before: Date | number }): Promise<number>
   /**
    * Lets the calls in flight finish, hands the runs back and closes the store. It rolls nothing back. Outcomes that are
-   * still awaited reject with `Closed`.
+   * still awaited reject with `Closed`. If the store is away, it gives up once its lease has run out. It rejects only
+   * if releasing the `layer` fails.
    */
   close(): Promise<void>
 }

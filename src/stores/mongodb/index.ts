@@ -9,6 +9,7 @@ import { connectionTo } from "./connection.js"
 /** A `Db` of the package `mongodb`. */
 export interface MongoDatabase {
   readonly databaseName: string
+  /** Only names a collection, and calls no server. */
   collection(name: string): unknown
 }
 

@@ -9,6 +9,7 @@ import { Server } from "./server.js"
 export interface PostgresPool {
   readonly options: object
   readonly totalCount: number
+  /** If it rejects, opening the store rejects too. Later, the engine tries again. */
   connect(): Promise<unknown>
 }
 
@@ -24,8 +25,9 @@ const INSUFFICIENT_PRIVILEGE = "42501"
 
 /**
  * A store in one schema of a PostgreSQL database. A pool of yours is left open when the engine closes. Needs the
- * package `pg`. Opening it rejects with `StoreRefused` if that is missing, the address is malformed or the store has a
- * newer format, and rejects too if the server cannot be reached. A later outage pauses runs, and fails none.
+ * package `pg`. Opening it rejects with `StoreRefused` if that is missing, the address is malformed, the user lacks
+ * the rights, the database is not in UTF8 or the store has a newer format. It rejects with the driver's error if the
+ * server cannot be reached or refuses the login. A later outage pauses runs, and fails none.
  */
 export function postgres(urlOrPool: string | PostgresPool, options: PostgresOptions = {}): Store {
   return { lanes: 2, open: ({ create }) => open(urlOrPool, options, create) }

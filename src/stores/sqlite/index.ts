@@ -13,7 +13,7 @@ const OPEN_MILLIS = 30_000
 /**
  * A store in the SQLite file at `path`, which is made if it is missing. Processes on one machine can share it. Needs
  * the package `libsql`. Throws `StoreRefused` for what is no path of a file. Opening it rejects with the same if the
- * package is missing or the store has a newer format.
+ * package is missing, the file cannot be opened as a SQLite database, or the store has a newer format.
  */
 export function sqlite(path: string): Store {
   // Errors name the path, so a mistyped URL with a password must not get that far.
