@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util"
 import type { Intercept } from "../runtime/host.js"
+import { isThenable } from "../runtime/pending.js"
 import { ABSENT, clone, type Difference, differences } from "./snapshots.js"
 import type { VirtualTime } from "./time.js"
 
@@ -41,9 +42,9 @@ export class Blame {
       then()
     }
     const state = this.snapshot()
-    if (state instanceof Promise) {
+    if (isThenable(state)) {
       this.#isAsync = true
-      this.time.awaits(state.then(note, then))
+      this.time.awaits(Promise.resolve(state).then(note, then))
     } else note(state)
   }
 

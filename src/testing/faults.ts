@@ -9,12 +9,12 @@ interface Point {
   readonly nth: number
 }
 
-export interface CallSite extends Point {
+interface CallSite extends Point {
   readonly phase: Phase
   readonly situation: Situation
 }
 
-export interface WaitSite extends Point {
+interface WaitSite extends Point {
   readonly phase: "wait"
   readonly event: string
   /** Whether no wait for this event came before. */
@@ -22,7 +22,7 @@ export interface WaitSite extends Point {
 }
 
 /** A moment at which the run only waits for time to pass. */
-export interface PauseSite extends Point {
+interface PauseSite extends Point {
   readonly phase: "pause"
   /** Whether the pivot has yet to start. */
   readonly cancellable: boolean

@@ -10,7 +10,8 @@ export type { Case }
 /**
  * Runs a flow under every single fault, and then under combinations, on a virtual clock. It rejects with `CheckFailed`,
  * which reports the smallest case, if a rollback does not restore the snapshot, the invariant breaks, a run does not
- * end or gets stuck by its own doing, or a step is never reached. What `setup` or `snapshot` throws is passed on.
+ * end or gets stuck by its own doing, or a step is never reached. It rejects with `InvalidFlow` for a wrong option, a
+ * missing service or a snapshot that is not plain data. What `setup`, `snapshot` or `teardown` throws is passed on.
  */
 export async function checkFlow<In, Out, E, Snapshot = undefined, const Sent extends readonly unknown[] = []>(
   options: CheckOptions<In, Out, E, Snapshot, Sent>,
@@ -19,8 +20,9 @@ export async function checkFlow<In, Out, E, Snapshot = undefined, const Sent ext
 }
 
 /**
- * The property behind `checkFlow`, for `fc.assert`. It fails with `CheckFailed`. Give the seed and the number of runs to
- * fast-check. A property sees one input at a time, so it cannot tell that a step was never reached.
+ * The property behind `checkFlow`, for `fc.assert`. It fails with `CheckFailed`; a wrong option throws `InvalidFlow` at
+ * once. Give the seed and the number of runs to fast-check, since `seed` and `runs` are not read. A property sees one
+ * input at a time, so it cannot tell that a step was never reached.
  */
 export function flowProperty<In, Out, E, Snapshot = undefined, const Sent extends readonly unknown[] = []>(
   options: CheckOptions<In, Out, E, Snapshot, Sent>,

@@ -2,6 +2,7 @@ import { FlowValue } from "../builder/flow.js"
 import { InvalidFlow, Unexpected } from "../runtime/errors.js"
 import type { Intercept } from "../runtime/host.js"
 import { isThenable } from "../runtime/pending.js"
+import { ignore } from "../runtime/values.js"
 import { Blame } from "./blame.js"
 import type { Fault } from "./faults.js"
 import { MemoryRunner, type RunnerClass } from "./runner.js"
@@ -34,7 +35,7 @@ export class Lab {
   async inWorld<A>(use: (world: World) => A | Promise<A>): Promise<A> {
     const made = this.settings.setup()
     const world = (isThenable(made) ? await made : made) as World | undefined
-    if (!(world?.flow instanceof FlowValue) || typeof (world.snapshot ?? use) !== "function") {
+    if (!(world?.flow instanceof FlowValue) || typeof (world.snapshot ?? ignore) !== "function") {
       throw new InvalidFlow("`setup` must return { flow, snapshot }, where `snapshot` is a function or is left out.")
     }
     try {

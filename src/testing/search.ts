@@ -1,3 +1,4 @@
+import { groupBy } from "effect/Array"
 import { planIdOf } from "../plan/ids.js"
 import { type Fault, faultsAt, goTogether, kindOf, mayHaveActed, type Site } from "./faults.js"
 import type { Judged, Lab } from "./lab.js"
@@ -17,15 +18,8 @@ const keyOf = ({ phase, nth, step }: Site): string => `${phase} ${nth} ${step}`
 
 function withoutMiddleTurns(sites: readonly Site[]): readonly Site[] {
   if (sites.length <= 2 * TURNS_AT_EACH_END) return sites
-  const groups = new Map<string, Site[]>()
-  for (const site of sites) {
-    const key = `${site.phase} ${planIdOf(site.step).replace(GENERATOR_TURN, "$1")}`
-    groups
-      .set(key, groups.get(key) ?? [])
-      .get(key)!
-      .push(site)
-  }
-  const middle = new Set([...groups.values()].flatMap((group) => group.slice(TURNS_AT_EACH_END, -TURNS_AT_EACH_END)))
+  const groups = groupBy(sites, ({ phase, step }) => `${phase} ${planIdOf(step).replace(GENERATOR_TURN, "$1")}`)
+  const middle = new Set(Object.values(groups).flatMap((group) => group.slice(TURNS_AT_EACH_END, -TURNS_AT_EACH_END)))
   return sites.filter((site) => !middle.has(site))
 }
 
@@ -72,7 +66,9 @@ export class Search {
     const grow = (trial: Trial): void => {
       if (trial.struck.length >= MAX_STACKED) return
       for (const site of withoutMiddleTurns(trial.sites)) {
-        if (seen.size < seen.add(this.#keyIn(trial, site)).size) queue.push(...this.#extensions(trial, site))
+        const key = this.#keyIn(trial, site)
+        if (!seen.has(key)) queue.push(...this.#extensions(trial, site))
+        seen.add(key)
       }
       const turnBack = trial.struck.length === 1 && trial.outcome?.status === "committed" && this.#lastTurnBack(trial)
       if (turnBack) queue.push(turnBack)

@@ -1,5 +1,6 @@
 import { inspect, isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import rfdc from "rfdc"
 import { InvalidFlow } from "../runtime/errors.js"
 
@@ -40,6 +41,10 @@ export function assertSnapshot(value: unknown): void {
 function assertVisible(value: unknown, path = "snapshot", seen = new Set<object>()): void {
   if (!hasParts(value) || seen.has(value)) return
   seen.add(value)
+  // An exit and an error are Effects too, but hold data.
+  if (Effect.isEffect(value) && !Exit.isExit(value) && !(value instanceof Error)) {
+    throw new InvalidFlow(`${path} is an Effect. Run it, and put the plain data that it gives in the snapshot.`)
+  }
   const prototype: unknown = Object.getPrototypeOf(value)
   const isCopied =
     [null, Object.prototype, Map.prototype, Set.prototype].includes(prototype as object) || Array.isArray(value)

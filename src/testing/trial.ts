@@ -13,7 +13,7 @@ import type { VirtualTime, Watcher } from "./time.js"
 import type { Problem } from "./verdict.js"
 
 /** Calls and jumps of the clock. A month of polling every minute takes under half as many. */
-export const MAX_MOVES = 200_000
+const MAX_MOVES = 200_000
 const MAX_PAUSE_SITES = 20
 /** Attempts after which a step that a durable run would retry without end counts as never working. */
 const MAX_ENDLESS_ATTEMPTS = 30

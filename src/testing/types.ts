@@ -49,6 +49,7 @@ export interface CheckOptions<In, Out, E, Snapshot, Sent extends readonly unknow
   readonly allowUnreached?: boolean | readonly string[]
   /** How many inputs to try. By default 100, or fewer if they take more than a second and a half. */
   readonly runs?: number
+  /** Replays a check, together with `runs`. Random by default. */
   readonly seed?: number
   /** The real milliseconds for which a fake may be silent before it counts as hung; 3,000 by default. */
   readonly patience?: number
@@ -63,7 +64,7 @@ export interface StuckReport {
   readonly fix: string
 }
 
-/** Ids in the plan. */
+/** The steps, or the undos, that trials reached and missed, by their ids in the plan. */
 export interface Coverage {
   readonly covered: string[]
   readonly missed: string[]

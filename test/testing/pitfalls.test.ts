@@ -1,4 +1,4 @@
-import { Effect } from "effect"
+import { Data, Effect, Exit, Option, Result } from "effect"
 import fc from "fast-check"
 import { action, tx } from "txgen"
 import { checkFlow, flowProperty } from "txgen/testing"
@@ -28,11 +28,33 @@ class Branch extends Ledger {
 it.each([
   [new Ledger(), "snapshot is a Ledger, whose state cannot be cloned"],
   [{ bank: new Branch() }, "snapshot.bank is a Branch, whose state cannot be cloned"],
+  [{ stock: Effect.sync(() => 1) }, "snapshot.stock is an Effect"],
   [() => 1, "`snapshot` gave a function"],
   [Effect.sync(() => 1), "`snapshot` gave an Effect"],
 ])("refuses a snapshot in which a change would go unseen (%#)", async (state, words) => {
   const check = checkFlow({ ...few, setup: () => ({ flow: tx().step(confirm), snapshot: () => state }) })
   await expect(check).rejects.toThrow(words)
+})
+
+it("takes Effect's own data types for plain data", async () => {
+  const state = [Option.some(1), Result.succeed(1), Exit.succeed(1), new (Data.TaggedError("Late"))()]
+  const { steps } = await checkFlow({ ...few, setup: () => ({ flow: tx().step(confirm), snapshot: () => state }) })
+  expect(steps.covered).toEqual(["confirm"])
+})
+
+it("names the step at fault when the snapshot is a thenable, as a query builder's is", async () => {
+  const check = checkFlow({
+    ...few,
+    setup: () => {
+      let rows = 0
+      const flow = tx()
+        .step("insert", () => void (rows += 1))
+        .step(confirm)
+      // oxlint-disable-next-line no-thenable -- the case under test
+      return { flow, snapshot: () => ({ then: (resolve) => resolve({ rows }) }) }
+    },
+  })
+  await expect(check).rejects.toThrow('likely step: "insert"')
 })
 
 it("takes -0 for the amount 0", async () => {
