@@ -76,7 +76,7 @@ export type RunGives<Run> = [Run] extends [never]
     : Unchecked
 
 /** What `cleanup` sees. */
-export type BeforeRun<Run> = [Run] extends [never] ? Unchecked : RunNeeds<Run>
+type BeforeRun<Run> = [Run] extends [never] ? Unchecked : RunNeeds<Run>
 
 /** What `undo` sees. */
 export type AfterRun<Needs, Gives> =
@@ -117,7 +117,7 @@ type Reworded<Sentence> = Sentence extends `${infer Start}, which no earlier ste
  * An `undo` or `cleanup`. Its function stands outside `Checked`, where the compiler first works out what an earlier
  * `run` of the same object returns. The conditional keeps this alias from hiding the sentence in an error.
  */
-export type ReverseOf<Phase extends string, Name, Given, Seen, Uses> = 0 extends 0
+type ReverseOf<Phase extends string, Name, Given, Seen, Uses> = 0 extends 0
   ? | ((ctx: Result<Seen>, step: UndoStep<ServicesOf<NoInfer<Uses>>>) => unknown)
     | Checked<Given, never, ReverseProblem<`The ${Phase} of ${Uncapitalize<Subject<"Step", Name>>}`, Given, Seen, Uses>>
   : never
@@ -130,7 +130,7 @@ export interface ActionOptions<Name, Needs, Gives, Errors, Uses, Undo, Cleanup> 
   readonly cleanup?: ReverseOf<"cleanup", Name, Cleanup, Needs, Uses> | undefined
   /** The errors that `run` throws on purpose. Any other arrives as `Unexpected`. */
   readonly errors?: Errors | undefined
-  /** Tries `run` again, with the same `step.key`. */
+  /** Tries `run` again, with the same `step.key`. When the tries run out, the last error stands. */
   readonly retry?: Policy | undefined
   /** For `undo` and `cleanup`: by default 3 attempts, with backoff. */
   readonly undoRetry?: Policy | undefined
@@ -143,7 +143,7 @@ export interface ActionOptions<Name, Needs, Gives, Errors, Uses, Undo, Cleanup> 
 }
 
 /** The second argument of `action`. */
-export interface ActionDefinition<Name, Run, Errors, Uses, Undo, Cleanup> extends ActionOptions<
+interface ActionDefinition<Name, Run, Errors, Uses, Undo, Cleanup> extends ActionOptions<
   Name,
   BeforeRun<Run>,
   RunGives<Run>,
@@ -195,7 +195,10 @@ export type ActionOf<Name, Needs, Run, Errors, Uses, Reverse> = NewAction<
 
 /** The type of `action`. */
 export interface DefineAction {
-  /** Defines a unit of work. What it needs is the type of `ctx`, and what it gives is the type that `run` returns. */
+  /**
+   * Defines a unit of work. What it needs is the type of `ctx`, and what it gives is the type that `run` returns. If
+   * `run` throws, its `cleanup` is called and the steps before it are undone. A wrong option throws `InvalidFlow`.
+   */
   <
     Name extends string,
     Run = never,

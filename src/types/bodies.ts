@@ -4,7 +4,7 @@ import type { Contradicted, Meet, MeetAll } from "./needs.js"
 import type { CheckedIn, Quoted } from "./problems.js"
 import type { Cross, Either, Empty, Find, NewSlot, NewVariant, Slot, SlotsIn, Then, ValuesOf } from "./slots.js"
 import type { ChainState, FinallyGave, IsMarked, Mark, Visible, With } from "./state.js"
-import type { AfterStep, Fitting, StepProblem } from "./steps.js"
+import type { AfterStep, Fitting, StepLike, StepProblem } from "./steps.js"
 import type { Callable, Returned } from "./values.js"
 
 /** The state at the start of a body: it sees the context so far, and has itself given and declared nothing. */
@@ -36,7 +36,7 @@ export type BodyProblem<S, Body> = Body extends Callable
   ? Body extends (t: BodyBuilder<Enter<S>>) => { readonly "~body": unknown }
     ? never
     : "A callback body must return the chain that it builds on its own t, as in (t) => t.step(action)."
-  : Body extends { readonly "~action": unknown } | { readonly "~flow": unknown }
+  : Body extends StepLike
     ? StepProblem<Enter<S>, Body>
     : "A body is an action, a flow, or a callback such as (t) => t.step(action)."
 
@@ -49,8 +49,10 @@ export type CheckedBody<Self, S, Body, More = never> = CheckedIn<
   Callback<S> | Fitting<Self>
 >
 
-/** A body's state once it has ended as a procedure, which `succ` does not pass through (rule 17). */
-export type Close<S, Ended> = Ended extends ChainState
+/** The state at the end of a body that is a procedure, which `succ` does not pass through (rule 17). */
+export type ProcedureEnd<S, Body> = Close<S, End<S, Body>>
+
+type Close<S, Ended> = Ended extends ChainState
   ? [Ended["exits"]] extends [never]
     ? Ended
     : With<

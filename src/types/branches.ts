@@ -1,13 +1,13 @@
-import type { BodyProblem, Callback, Close, Collect, End, Enter, Join, SiblingsProblem } from "./bodies.js"
+import type { BodyProblem, Callback, Collect, End, Enter, Join, ProcedureEnd, SiblingsProblem } from "./bodies.js"
 import type { Get, IsUnion, Or, Unchecked } from "./helpers.js"
 import type { Ask, NeedsProblem } from "./needs.js"
+import type { RunError } from "./outcome.js"
 import type { Quoted, Reported, Unless } from "./problems.js"
 import type { Either, Empty, Find, KeysIn, NewSlot, SlotsIn, Then } from "./slots.js"
 import type { Assume, Test } from "./spec.js"
 import type { CaseName, Give, IsMarked, KeepCase, Lend, Mark, Visible, With } from "./state.js"
 import type { Runnable, WhoIs } from "./steps.js"
 import type { Callable, ErrorClass } from "./values.js"
-import type { RunError } from "./outcome.js"
 
 export type IfTrue<S, Condition> = Assume<Test<S, Condition>, Condition, "ifTrue">
 export type IfFalse<S, Condition> = Assume<Test<S, Condition>, Condition, "ifFalse">
@@ -50,7 +50,7 @@ type Splits<S, Key> =
 type HasSeveral<Variants, Key> = Variants extends unknown ? IsUnion<Get<Find<SlotsIn<Variants>, Key>, "value">> : never
 
 /** The state in which one case starts. */
-export type InCase<S, Key, Case> = [KeepCase<Visible<S>, Key, Case>] extends [never]
+type InCase<S, Key, Case> = [KeepCase<Visible<S>, Key, Case>] extends [never]
   ? Mark<S, "broken">
   : Key extends KeysIn<Get<S, "known">>
     ? With<S, { known: KeepCase<Get<S, "known">, Key, Case> }>
@@ -111,8 +111,7 @@ export type AfterMatch<S, Key, Bodies> = unknown extends Bodies
   ? Mark<S, "broken">
   : Join<S, Or<CaseEnds<S, Key, Bodies>, Mark<Enter<S>, "broken">>>
 
-type BranchEnd<S, Body> = Close<S, End<S, Body>>
-type BranchEnds<S, Bodies> = Bodies extends unknown ? BranchEnd<S, Bodies> : never
+type BranchEnds<S, Bodies> = Bodies extends unknown ? ProcedureEnd<S, Bodies> : never
 type BranchName<Body, Position extends unknown[]> = Body extends Callable
   ? `branch ${Position["length"]}`
   : Uncapitalize<WhoIs<Body>>
@@ -143,12 +142,12 @@ type CheckBranches<S, Bodies, All, Done extends unknown[] = [], Earlier = never>
         Or<
           Or<
             BodyProblem<S, Body>,
-            Clashes<Earlier, BranchName<Body, [...Done, 0]>, KeysIn<Get<BranchEnd<S, Body>, "gave">>>
+            Clashes<Earlier, BranchName<Body, [...Done, 0]>, KeysIn<Get<ProcedureEnd<S, Body>, "gave">>>
           >,
           Rest extends [] ? SiblingsProblem<S, BranchEnds<S, All>> : never
         >,
       ],
-      Earlier | Giver<BranchName<Body, [...Done, 0]>, KeysIn<Get<BranchEnd<S, Body>, "gave">>>
+      Earlier | Giver<BranchName<Body, [...Done, 0]>, KeysIn<Get<ProcedureEnd<S, Body>, "gave">>>
     >
   : Bodies extends readonly (infer Body)[]
     ? [...Done, ...BodyProblem<S, Body>[]]
@@ -176,7 +175,7 @@ type Blamed<Bodies, Problems> = Bodies extends readonly [infer Body, ...infer Re
     : Get<Problems, number>[]
 
 type GaveTogether<S, Bodies, Gave = Empty> = Bodies extends readonly [infer Body, ...infer Rest]
-  ? GaveTogether<S, Rest, Then<Gave, Get<BranchEnd<S, Body>, "gave">>>
+  ? GaveTogether<S, Rest, Then<Gave, Get<ProcedureEnd<S, Body>, "gave">>>
   : Bodies extends readonly []
     ? Gave
     : // A spread array may be empty.

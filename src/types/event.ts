@@ -10,8 +10,11 @@ export interface FlowEvent<out Payload = unknown, in Sent = unknown extends Payl
 
 /** The type of `event`. */
 export interface DefineEvent {
-  /** Defines a message that a run can wait for. Its payload is not checked at run time. */
+  /** Defines a message that a run can wait for, with no schema for its payload. An empty name throws `InvalidFlow`. */
   <Payload = void>(name: string): FlowEvent<Result<Payload>, Result<Payload>>
-  /** Defines a message that a run can wait for. A payload that fails `schema` is refused, and the run unaffected. */
+  /**
+   * Defines a message that a run can wait for. `send` rejects a payload that fails `schema` with `InvalidInput`, and
+   * the run is unaffected. An empty name, or what is no schema, throws `InvalidFlow`.
+   */
   <Given extends Schema>(name: string, schema: Given): FlowEvent<SchemaOutput<Given>, SchemaInput<Given>>
 }

@@ -6,9 +6,8 @@ import type { FlowEvent } from "./event.js"
 import type { RunOptions } from "./events.js"
 import type { Get, IsAny, Same, Unchecked } from "./helpers.js"
 import type { Keywords } from "./keywords.js"
-import type { Ask } from "./needs.js"
 import type { Outcome, Waiting } from "./outcome.js"
-import type { Blame, Quoted, Unless } from "./problems.js"
+import type { Quoted, Unless } from "./problems.js"
 import type {
   ClassesProblem,
   EffectUses,
@@ -20,32 +19,38 @@ import type {
   UsesAfterKey,
   UsesAfterLayer,
 } from "./services.js"
-import type { Cross, Either, InputVariants, NewVariant, ObjectOf, Primitive, Slot, SlotsIn, Variant } from "./slots.js"
+import type { Cross, Either, InputVariants, NewVariant, ObjectOf, Slot, SlotsIn, Variant } from "./slots.js"
 import type { ChainState, FinallyGave, FixedState, IsMarked, Mark, OpenState, Visible, With } from "./state.js"
-import type { Duration, Schema, SchemaInput, SchemaOutput } from "./values.js"
 
 /** A run that has started. */
 export interface RunHandle<out Context = unknown, out E = unknown> {
   readonly id: string
-  /** How the run ends. Never rejects. */
+  /**
+   * How the run ends. In memory it never rejects; for a durable run it rejects with `Closed` if the engine closes
+   * first.
+   */
   readonly outcome: Promise<Outcome<Context, E>>
   /**
    * The outcome or, if the run reaches a `wait` first, what it waits for, with the keys that it has so far. In memory
    * it never rejects; for a durable run it rejects with `Closed` if the engine closes first.
    */
   untilPaused(): Promise<Outcome<Context, E> | Waiting<Partial<Context>>>
-  /** Sends an event that has no payload. Rejects if the run has ended. */
+  /** Sends an event that has no payload. Rejects with `RunEnded` if the run has ended. */
   send(event: FlowEvent<unknown, undefined>): Promise<void>
   /**
    * Sends an event, which is kept until its `wait`. A second send with the same `id` does nothing. Rejects, and leaves
-   * the run as it is, if the payload fails the event's schema or the run has ended.
+   * the run as it is, with `InvalidInput` if the payload does not fit the event, with `RunEnded` if the run has ended,
+   * or with `Closed` if its engine has closed.
    */
   send<Sent>(
     event: FlowEvent<unknown, Sent>,
     payload: NoInfer<Sent>,
     options?: { readonly id?: string | undefined },
   ): Promise<void>
-  /** Rolls the run back. Gives `false` if it is too late: the pivot has started, or the run has ended. */
+  /**
+   * Tells the run to roll back; `outcome` says whether that worked. Gives `false` if it is too late: the pivot has
+   * started, or the run has failed or ended. For a durable run it rejects with `Closed` if the engine has closed.
+   */
   cancel(): Promise<boolean>
 }
 
@@ -71,8 +76,8 @@ interface Taking<In> {
 
 /**
  * A saga that takes `In`, ends with the context `Out`, fails on purpose with `E` and requires the services `R`. It is
- * immutable: every keyword returns a new flow. Leave `State` out of an annotation; used as a step, an annotated flow
- * gives the keys of `Out` that `In` does not have with the same type.
+ * immutable: every keyword returns a new flow, or throws `InvalidFlow` for a wrong argument. Leave `State` out of an
+ * annotation; used as a step, an annotated flow gives the keys of `Out` that `In` does not have with the same type.
  */
 export interface Flow<
   in In = never,
@@ -95,7 +100,10 @@ export interface Flow<
 
   /** Runs a flow that needs no input, and gives its context. Rejects with `RolledBack` or `Stuck`. */
   run<Self>(this: WithoutInput<Self, UnmetIn<Self>>): Promise<Out>
-  /** Runs the flow, and gives its context. Rejects with `RolledBack` or `Stuck`, whose `cause` is the error. */
+  /**
+   * Runs the flow, and gives its context. Rejects with `RolledBack` or `Stuck`, whose `cause` is the error. Bad input,
+   * a bad option or a missing service is a `RolledBack` too, before any step.
+   */
   run<Left, S, I>(this: Provided<Left, S> & Taking<I>, input: In | NoInput<I>, options?: RunOptions): Promise<Out>
 
   /** Runs a flow that needs no input, and tells how it ended. Never rejects. */
@@ -128,12 +136,18 @@ export interface Flow<
     options?: RunOptions,
   ): Effect<Out, RolledBack<E> | Stuck, R>
 
-  /** The flow with the services of a layer. If the layer cannot be built, the run fails with its error. */
+  /**
+   * The flow with the services of a layer, which is built for each run. If that fails, the run rolls back with its
+   * error. Throws `InvalidFlow` for what is no layer.
+   */
   provide<Left, S, Services, LayerError, LayerNeeds>(
     this: Requiring<Left, S>,
     layer: Layer<Services, LayerError, LayerNeeds>,
   ): Providing<In, Out, E | LayerError, Left, S, UsesAfterLayer<UsesIn<S>, Services>, Services, LayerError, LayerNeeds>
-  /** The flow with one requirement met. Running a flow with one unmet is a compile error. */
+  /**
+   * The flow with one requirement met. Throws `InvalidFlow` for a key that is no class or Effect key, or that has no
+   * value. Running a flow with a requirement unmet is a compile error.
+   */
   provide<Left, S, Key extends ServiceKey>(
     this: Requiring<Left, S>,
     key: Key,
@@ -183,14 +197,14 @@ export type InputOf<F> = F extends Taking<infer In> ? In : never
 /** The context with which a flow commits. */
 export type ContextOf<F> = Get<Get<F, "~flow">, "context">
 
-type NewFlow<In, Out, E, R, S> = 0 extends 0 ? Flow<In, Out, E, R, S> : never
+export type NewFlow<In, Out, E, R, S> = 0 extends 0 ? Flow<In, Out, E, R, S> : never
 
 type Start<S> = S extends ChainState ? S["needs"] | Get<S["input"], "variants"> : never
 
-type FlowInput<S> =
+export type FlowInput<S> =
   IsMarked<S, "broken"> extends true ? Unchecked : ObjectOf<Get<S, "needs">> | Get<Get<S, "input">, "taken">
 
-type FlowContext<S> =
+export type FlowContext<S> =
   IsMarked<S, "broken"> extends true
     ? Unchecked
     : ObjectOf<[Get<S, "exits">] extends [never] ? Visible<S> : Cross<Start<S>, FinallyGave<S>>>
@@ -243,90 +257,5 @@ type Changed<Slots, Before> =
       : Slots
     : never
 
-type Fixed<Name, In, First> =
+export type Fixed<Name, In, First> =
   IsAny<First> extends true ? Mark<OpenState<Name>, "broken"> : FixedState<Name, In, InputVariants<First>>
-
-type ExclusiveKeys<Context> = (input: Context) => string | readonly string[]
-
-/** The options of `tx`. */
-export interface FlowOptions<Input = Schema, Context = never> {
-  /** Checks the input and gives the first context. Input that fails is refused before any step runs. */
-  readonly input?: Input | undefined
-  readonly version?: string | number | undefined
-  /**
-   * Names the keys that a run holds. Runs that share a key, of any flow, go one at a time in order of arrival. A run
-   * that fails keeps its keys until it has rolled back or is stuck. If this function throws, the run fails before any
-   * step. Such a flow cannot be a step of another.
-   */
-  readonly exclusive?: ExclusiveKeys<Context> | undefined
-  /** Whether a rollback goes on after an undo has failed for good. Either way the run is stuck. Default: `"continue"`. */
-  readonly onUndoFailure?: "continue" | "halt" | undefined
-  /** How long to wait for a step that was aborted, before it counts as in doubt. Default: 5 seconds. */
-  readonly grace?: Duration | undefined
-}
-
-/** What `exclusive` sees. In a flow that infers its input, that is whatever its own annotation asks for. */
-type FirstContext<Input, Given, Asked> = NoInfer<Input> &
-  (unknown extends Input ? ([Given] extends [never] ? Asked : NoInfer<SchemaOutput<Given>>) : unknown)
-
-type DefaultSchema<Input> = unknown extends Input ? never : Schema<unknown, Input & object>
-
-type Begin<Name, Input, Given> =
-  IsAny<Input> extends true
-    ? Fixed<Name, Input, Input>
-    : unknown extends Input
-      ? [Given] extends [never]
-        ? OpenState<Name>
-        : Fixed<Name, SchemaInput<Given>, SchemaOutput<Given>>
-      : Fixed<Name, Input, Input>
-
-// `Input` stands outside the conditional so that a generic helper knows the context to be one.
-type Begun<Input, S> = NewFlow<
-  Input & (unknown extends Input ? FlowInput<S> : unknown),
-  Input & (unknown extends Input ? FlowContext<S> : unknown),
-  never,
-  never,
-  S
->
-
-type InputTypeProblem<Input> = unknown extends Input
-  ? never
-  : Input extends Primitive | readonly unknown[]
-    ? "The input of a flow must be an object with named keys."
-    : never
-
-/** The type of `tx`. */
-export interface Tx {
-  /**
-   * Starts a flow whose runs wait for each other when they share an `exclusive` key. A run that fails keeps its keys
-   * until it has rolled back or is stuck.
-   */
-  // A signature of its own, since with `tx<Input>` nothing is inferred that could tell whether the option is there.
-  <
-    Input = unknown,
-    Name extends string = string,
-    Given extends Schema<unknown, object> = DefaultSchema<Input>,
-    Asked extends object = {},
-  >(
-    this: Blame<InputTypeProblem<Input>, unknown>,
-    name: Name | undefined,
-    options: Omit<FlowOptions<Given>, "exclusive"> & {
-      readonly exclusive: ExclusiveKeys<FirstContext<Input, Given, Asked>>
-    },
-  ): Begun<Input, Mark<Ask<Begin<Name, Input, Given>, Asked>, "exclusive">>
-
-  /**
-   * Starts a flow. `tx()` infers its input from what its steps need. `tx<Input>()` and `tx(name, { input: schema })`
-   * fix it, and a step that needs anything else is a compile error.
-   */
-  <
-    Input = unknown,
-    Name extends string = string,
-    Given extends Schema<unknown, object> = DefaultSchema<Input>,
-    Asked extends object = {},
-  >(
-    this: Blame<InputTypeProblem<Input>, unknown>,
-    name?: Name,
-    options?: FlowOptions<Given, FirstContext<Input, Given, Asked>>,
-  ): Begun<Input, Ask<Begin<Name, Input, Given>, Asked>>
-}

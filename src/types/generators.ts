@@ -6,7 +6,17 @@ import type { Checked, CheckedIn, Text } from "./problems.js"
 import type { EffectUses } from "./services.js"
 import type { ObjectOf } from "./slots.js"
 import type { ContextIn, IsMarked, Mark } from "./state.js"
-import type { AfterStep, ExclusiveProblem, NeedsOf, OwnNeeds, PieceOf, Runnable, ThePivot, WhoIs } from "./steps.js"
+import type {
+  AfterStep,
+  ExclusiveProblem,
+  NeedsOf,
+  OwnNeeds,
+  PieceOf,
+  Runnable,
+  StepLike,
+  ThePivot,
+  WhoIs,
+} from "./steps.js"
 import type { Returned } from "./values.js"
 
 /**
@@ -38,7 +48,7 @@ type PivotInGenerator<P> = P extends { readonly who: infer Who; readonly pivot: 
     : `${Text<Who>} has ${ThePivot<Pivot>} inside a generator. A pivot belongs at the top level of a flow.`
   : never
 
-type CalleeProblem<X> = [X] extends [{ readonly "~action": unknown } | { readonly "~flow": unknown }]
+type CalleeProblem<X> = [X] extends [StepLike]
   ? Or<ExclusiveProblem<PieceOf<X>>, PivotInGenerator<PieceOf<X>>>
   : "In a generator, step takes an action or a flow, and then what it needs."
 

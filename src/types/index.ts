@@ -1,7 +1,7 @@
 export type { Action, AnyAction, DefineAction, Step, StepInfo, UndoInfo, UndoStep } from "./action.js"
 export type { DefineEvent, FlowEvent } from "./event.js"
 export type * from "./events.js"
-export type { AnyFlow, BodyBuilder, ContextOf, Flow, FlowOptions, InputOf, RunHandle, Tx } from "./flow.js"
+export type { AnyFlow, BodyBuilder, ContextOf, Flow, InputOf, RunHandle } from "./flow.js"
 export type { GenStep, GenTools, StepRequest } from "./generators.js"
 export type { WaitOptions } from "./keywords.js"
 export type { LoopOptions, RepeatOptions } from "./loops.js"
@@ -9,6 +9,7 @@ export type * from "./outcome.js"
 export type { ServiceKey, ServiceOf } from "./services.js"
 export type { AllOf, AnyOf, AnySpec, DefineSpec, Has, Not, Spec } from "./spec.js"
 export type { ErrorOf, GivesOf, NeedsOf, RequirementsOf, StepOptions } from "./steps.js"
+export type { FlowOptions, Tx } from "./tx.js"
 export type { Duration, EffectSchema, ErrorClass, Matcher, Policy, Schema } from "./values.js"
 
 // These appear in inferred types, so the declarations of a library that exports a flow must be able to name them.

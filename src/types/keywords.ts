@@ -9,7 +9,7 @@ import type {
   Step,
   UndoStep,
 } from "./action.js"
-import type { CheckedBody, Close, End, Join, SiblingsProblem } from "./bodies.js"
+import type { CheckedBody, End, Join, ProcedureEnd, SiblingsProblem } from "./bodies.js"
 import type {
   AfterConcurrent,
   AfterMatch,
@@ -29,16 +29,7 @@ import type { FlowEvent } from "./event.js"
 import type { Next, StateOf } from "./flow.js"
 import type { AfterGenerator, CheckedGenerator } from "./generators.js"
 import type { Or, Result } from "./helpers.js"
-import type {
-  AfterLoop,
-  InTurn,
-  LoopOptions,
-  OverProblem,
-  RepeatOptions,
-  TurnEnd,
-  TurnProblem,
-  Turns,
-} from "./loops.js"
+import type { AfterLoop, InTurn, LoopOptions, OverProblem, RepeatOptions, TurnProblem, Turns } from "./loops.js"
 import type { NeedsProblem } from "./needs.js"
 import type { CheckedIn, Reported, Subject, Unless } from "./problems.js"
 import type { ServiceKeys } from "./services.js"
@@ -85,11 +76,11 @@ type CheckedCondition<S, Condition> = CheckedIn<S, Condition, ConditionShape<S>,
 /** An inline step's `undo` sees the whole context, and whatever more an annotation on `run` asks of the input. */
 type Seen<S, Run> = ContextIn<Read<S, Run>>
 
-type Repeated<S, Body> = Join<S, TurnEnd<S, Body>>
+type Repeated<S, Body> = Join<S, ProcedureEnd<S, Body>>
 
 /**
- * The keywords of a flow and of a body's `t`. They learn the state from `this`: were it a type parameter of this
- * interface, no flow could be assigned to a `Flow` with a wider type.
+ * The keywords of a flow and of a body's `t`. Each throws `InvalidFlow` for a wrong argument. They learn the state from
+ * `this`: were it a type parameter of this interface, no flow could be assigned to a `Flow` with a wider type.
  */
 export interface Keywords {
   /** Runs an action or a flow, and adds what it gives. If it fails, the steps before it are undone, newest first. */
@@ -182,7 +173,10 @@ export interface Keywords {
     >,
   ): Next<Self, Join<Test<StateOf<Self>, Condition>, BothEnds<StateOf<Self>, Condition, Body, Else>>>
 
-  /** Runs the body for the value of `key`, narrowed to that case. Every case needs one. A rollback undoes only that body. */
+  /**
+   * Runs the body for the value of `key`, narrowed to that case. Every case needs one: any other value fails the run
+   * with `Unexpected`. A rollback undoes only the body that ran.
+   */
   match<Self, Key extends string, Cases extends PropertyKey, Bodies>(
     this: Self,
     key: CheckedIn<StateOf<Self>, Key, never, MatchProblem<Matching<StateOf<Self>, Key, Cases>, Key, Cases, Bodies>>,
@@ -208,10 +202,10 @@ export interface Keywords {
       Self,
       InTurn<StateOf<Self>, Over, As, IndexAs>,
       Body,
-      TurnProblem<StateOf<Self>, TurnEnd<InTurn<StateOf<Self>, Over, As, IndexAs>, Body>, Body, Into, Carry>
+      TurnProblem<StateOf<Self>, ProcedureEnd<InTurn<StateOf<Self>, Over, As, IndexAs>, Body>, Body, Into, Carry>
     >,
     options?: LoopOptions<As, IndexAs, Into, Carry>,
-  ): Next<Self, AfterLoop<StateOf<Self>, TurnEnd<InTurn<StateOf<Self>, Over, As, IndexAs>, Body>, Into, Carry>>
+  ): Next<Self, AfterLoop<StateOf<Self>, ProcedureEnd<InTurn<StateOf<Self>, Over, As, IndexAs>, Body>, Into, Carry>>
 
   /**
    * Runs `body` up to `times`, until the condition holds after a turn; each turn adds its keys. If it never holds, the
@@ -223,14 +217,20 @@ export interface Keywords {
     options: RepeatOptions<CheckedCondition<Repeated<StateOf<Self>, Body>, Until>>,
   ): Next<Self, IfTrue<Repeated<StateOf<Self>, Body>, Until>>
 
-  /** If `body` fails, rolls it back and tries it again. When the tries run out, the last error stands. */
+  /**
+   * If `body` fails, rolls it back and tries it again. When the tries run out, or the rollback leaves something over,
+   * the last error stands.
+   */
   retry<Self, Body = never>(
     this: Self,
     body: CheckedBody<Self, StateOf<Self>, Body>,
     policy: Policy,
   ): Next<Self, Join<StateOf<Self>, End<StateOf<Self>, Body>>>
 
-  /** Fails with `TimedOut` if `body` takes longer than `duration`. */
+  /**
+   * If `body` takes longer than `duration`, aborts its steps in flight and fails with `TimedOut`, which rolls back.
+   * Only a block around it can absorb that.
+   */
   timeout<Self, Body = never>(
     this: Self,
     body: CheckedBody<Self, StateOf<Self>, Body>,
@@ -244,7 +244,10 @@ export interface Keywords {
     options?: WaitOptions<Into>,
   ): Next<Self, AfterWait<StateOf<Self>, Payload, Into>>
 
-  /** Pauses for a duration or until a `Date`. A cancellation ends the pause at once, and rolls back. */
+  /**
+   * Pauses for a duration or until a `Date`. A cancellation ends the pause at once, and rolls back; so does a function
+   * that throws or gives neither.
+   */
   sleep<Self, const Until = never>(
     this: Self,
     duration: CheckedIn<
@@ -300,15 +303,18 @@ export interface Keywords {
   procedure<Self, Body = never>(
     this: Self,
     body: CheckedBody<Self, StateOf<Self>, Body>,
-  ): Next<Self, Join<StateOf<Self>, Close<StateOf<Self>, End<StateOf<Self>, Body>>>>
+  ): Next<Self, Join<StateOf<Self>, ProcedureEnd<StateOf<Self>, Body>>>
 
   /**
    * Ends the nearest procedure with success: a `procedure`, a turn, a `concurrent` branch, a nested flow or the whole
-   * flow. Its later keys become optional.
+   * flow. Its later keys become optional. As the first link of a flow it throws `InvalidFlow`.
    */
   succ<Self>(this: Unless<SuccProblem<StateOf<Self>>, Self>): Next<Self, AfterSucc<StateOf<Self>>>
 
-  /** Fails on purpose, with an error or a function `(ctx) => error`, and so rolls back. The error is declared. */
+  /**
+   * Fails on purpose, with an error or a function `(ctx) => error`, and so rolls back. The error is declared. After a
+   * pivot, or for a class in place of an error, it throws `InvalidFlow`.
+   */
   fail<Self, const Failure = never>(
     this: Self,
     error: CheckedIn<
@@ -328,7 +334,10 @@ export interface Keywords {
     action: CheckedIn<StateOf<Self>, A, never, Or<PivotProblem<StateOf<Self>, A>, StepProblem<StateOf<Self>, A>>>,
   ): Next<Self, AfterPivot<StateOf<Self>, A>>
 
-  /** The point of no return, with the options of a step. Only a declared error of the pivot rolls the run back. */
+  /**
+   * The point of no return, with the options of a step. A declared error of the pivot rolls back; any other leaves the
+   * run stuck, in doubt.
+   */
   pivot<Self, A = never, const Options = never>(
     this: Self,
     action: CheckedIn<
@@ -342,7 +351,7 @@ export interface Keywords {
 }
 
 /** The options of an inline step: those of an action, and `into`. */
-export interface InlineOptions<Name, Needs, Gives, Errors, Uses, Undo, Cleanup, Into> extends ActionOptions<
+interface InlineOptions<Name, Needs, Gives, Errors, Uses, Undo, Cleanup, Into> extends ActionOptions<
   Name,
   Needs,
   Gives,

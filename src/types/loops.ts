@@ -1,4 +1,4 @@
-import type { Close, Collect, End } from "./bodies.js"
+import type { Collect } from "./bodies.js"
 import type { Get, IsAny, Or, Unchecked } from "./helpers.js"
 import type { Quoted } from "./problems.js"
 import type { Either, Find, KeysIn, NewSlot, NewVariant, ObjectOf, Put, SlotsIn, WithPresence } from "./slots.js"
@@ -51,8 +51,6 @@ export type InTurn<S, Over, As, IndexAs> = [Over] extends [never]
   : [OverProblem<S, Over>] extends [never]
     ? Lend<Read<S, Over>, NewSlot<As, Item<Over extends Callable ? Returned<Over> : Over>> | NewSlot<IndexAs, number>>
     : Mark<S, "broken">
-
-export type TurnEnd<S, Body> = Close<S, End<S, Body>>
 
 type Giver<Body> = Body extends Callable ? "A turn of this loop" : `${WhoIs<Body>} in this loop`
 

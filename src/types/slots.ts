@@ -44,7 +44,7 @@ type SlotAt<T, K> = K extends keyof T
   : never
 
 /** The named keys of one object type. An index signature names none, so it must not replace any. */
-export type SlotsOf<T> = SlotAt<Named<T>, keyof Named<T>>
+type SlotsOf<T> = SlotAt<Named<T>, keyof Named<T>>
 
 /** A variant for each member of `T`. */
 export type VariantsOf<T> = T extends unknown ? NewVariant<SlotsOf<T>> : never

@@ -77,7 +77,7 @@ type NeedsOfSpec<Condition> = Taken<Field<Condition, "needs">>
 type Signed<Facts, Sign extends string> = Facts extends `${Sign}${infer Key}` ? Key : never
 
 /** An inline condition. */
-export type Predicate<Context> = (ctx: Context) => Eventually<boolean>
+type Predicate<Context> = (ctx: Context) => Eventually<boolean>
 
 type TestProblem<Who, Test> = Test extends AnySpec
   ? never
@@ -221,7 +221,10 @@ type Assured<Variants, Keys> = Variants extends unknown ? Or<KeepPresent<Variant
 
 /** The type of `spec`. */
 export interface DefineSpec {
-  /** Names a predicate on the context: plain, async or an Effect. If it throws, the run rolls back. */
+  /**
+   * Names a predicate on the context: plain, async or an Effect. If it throws, the run rolls back. An empty name, or a
+   * test that is no function, throws `InvalidFlow`.
+   */
   <Name extends string, Test = never>(
     name: Name,
     test: Checked<Test, Predicate<{}>, TestProblem<Subject<"Spec", Name>, Test>>,
@@ -230,7 +233,9 @@ export interface DefineSpec {
 
 /** The type of `not`. */
 export interface Not {
-  /** Holds when `condition` does not. */
+  /**
+   * Holds when `condition` does not. If that throws, the run rolls back. Throws `InvalidFlow` for what is no condition.
+   */
   <Context = {}, Condition = never>(
     condition: CheckedCondition<Condition, Context>,
   ): InPlace<Negated<Condition>, Context>
@@ -240,6 +245,10 @@ export interface Not {
 type Conditions<Context> = readonly (AnySpec | Predicate<Context> | Function)[]
 
 interface Combinator<GoOn> {
+  /**
+   * Asks the conditions from left to right, until one settles the answer. If one throws, the run rolls back. Throws
+   * `InvalidFlow` for what is no condition.
+   */
   <
     Context = {},
     First extends AnySpec | Predicate<never> = never,
@@ -258,7 +267,10 @@ export interface AnyOf extends Combinator<"ifFalse"> {}
 
 /** The type of `has`. */
 export interface Has {
-  /** Holds when `key` is neither `undefined` nor `null`, and narrows it in the branch. */
+  /**
+   * Holds when `key` is neither `undefined` nor `null`, and narrows it in the branch. An empty key throws
+   * `InvalidFlow`.
+   */
   <Key extends string>(key: Key): Result<HasSpec<Key>>
 }
 

@@ -64,9 +64,7 @@ export interface FixedInput<Taken = unknown, Variants = unknown> {
 }
 
 // As with `NewSlot`, the conditional makes the compiler work out the arguments now.
-export type NewState<A, B, C, D, E, F, G, H, I, J, K, L> = 0 extends 0
-  ? ChainState<A, B, C, D, E, F, G, H, I, J, K, L>
-  : never
+type NewState<A, B, C, D, E, F, G, H, I, J, K, L> = 0 extends 0 ? ChainState<A, B, C, D, E, F, G, H, I, J, K, L> : never
 type NewInput<Taken, Variants> = 0 extends 0 ? FixedInput<Taken, Variants> : never
 
 export type OpenState<Name> = NewState<

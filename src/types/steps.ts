@@ -64,6 +64,9 @@ type FlowPiece<In, S> = S extends ChainState
 /** What can be a step. */
 export type Runnable = AnyAction | AnyFlow
 
+/** As `Runnable`, by the mark alone, which is cheaper to compare. */
+export type StepLike = { readonly "~action": unknown } | { readonly "~flow": unknown }
+
 /** What a generic helper may add to `Self`: what its context is known to satisfy, or anything if it infers its input. */
 export type Fitting<Self> =
   | Action<ContextOf<Self> & {}, unknown, unknown, unknown>
@@ -182,9 +185,7 @@ type NestingProblem<S, P> = P extends Piece
   : never
 
 /** What is wrong, if anything, with an action or a flow at this link. A mapper's faults are told at the options. */
-export type StepProblem<S, X, Options = {}> = [X] extends [
-  { readonly "~action": unknown } | { readonly "~flow": unknown },
-]
+export type StepProblem<S, X, Options = {}> = [X] extends [StepLike]
   ? Or<
       Or<ExclusiveProblem<PieceOf<X>>, NestingProblem<S, PieceOf<X>>>,
       [Options] extends [never]

@@ -19,6 +19,16 @@ function docOf(declaration: Node) {
     : ""
 }
 
+test("every keyword, method and call signature in the types of txgen has JSDoc", () => {
+  const callables = project
+    .addSourceFilesAtPaths(join(root, "src/types/*.ts"))
+    .flatMap((file) => file.getDescendants())
+    .filter((node): boolean => Node.isMethodSignature(node) || Node.isCallSignatureDeclaration(node))
+  expect(callables.length).toBeGreaterThan(0)
+  const bare = callables.filter((node) => !docOf(node)).map((node) => node.getText())
+  expect(bare.filter((text) => !text.startsWith("[Symbol."))).toEqual([])
+})
+
 test.each(entries)("every export of %s has JSDoc", (entry) => {
   const exported = [...files[entries.indexOf(entry)]!.getExportedDeclarations()]
   expect(exported.length).toBeGreaterThan(0)

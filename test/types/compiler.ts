@@ -2,13 +2,12 @@ import { execFile } from "node:child_process"
 import { cp, mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { fileURLToPath } from "node:url"
+import { root } from "../support/package.js"
 
-const root = fileURLToPath(new URL("../..", import.meta.url))
 export const fixtures = join(root, "test/types/fixtures")
 
-export const compilers = { "7": "typescript", "5.9": "typescript-5" }
-export type Version = keyof typeof compilers
+const compilers = { "7": "typescript", "5.9": "typescript-5" }
+type Version = keyof typeof compilers
 
 export interface Diagnostic {
   file: string
