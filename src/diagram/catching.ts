@@ -1,6 +1,7 @@
-import { laneOf, NEXT, THROW } from "./code-history.js"
+import { isContinue } from "../plan/code.js"
+import { NEXT, THROW } from "./code-history.js"
 import { codeHistory } from "./history.js"
-import { type Group, type Item, type Lane, mark, wrap } from "./scene.js"
+import { exit, type Group, type Item, type Lane, laneOf, mark, wrap } from "./scene.js"
 
 /** What a `try` does about an error in one of its parts. */
 export interface Handling {
@@ -28,14 +29,14 @@ export function handlingOf(group: Group, lane: Lane): Handling {
   const passedOn = lastWays.includes(THROW) ? path(handlerWays, [NEXT, THROW]) : path([THROW], [NEXT])
   const goesOn = absorbed && [...absorbed, mark("note", "caught: earlier steps stay, the run goes on")]
   if (passedOn === undefined) return { items: goesOn ?? [], passedOn }
-  const exits: Item[] = goesOn ? [{ type: "exit", when: "if the error is not thrown on", items: goesOn }] : []
+  const exits = goesOn ? [exit("if the error is not thrown on", goesOn)] : []
   return { items: [...exits, ...passedOn], passedOn }
 }
 
 /** What a generator's loop or `try` has done by the time that `lane` begins. */
 export function earlierCodeOf(group: Group, lane: Lane): Item[] {
   if (group.node?.kind === "iterate") {
-    const repeating = codeHistory.waysOf(lane.items).filter((way) => way === NEXT || way.startsWith("continue"))
+    const repeating = codeHistory.waysOf(lane.items).filter((way) => way === NEXT || isContinue(way))
     return wrap("turns", "each earlier turn", codeHistory.ran(lane.items, repeating) ?? [])
   }
   if (group.shape !== "try") return []

@@ -1,5 +1,5 @@
-import { isCode, wayOf, waysEndingAt } from "../plan/code.js"
-import { type Group, type Item, wrap } from "./scene.js"
+import { isCode, isContinue, wayOf, waysEndingAt } from "../plan/code.js"
+import { type Group, type Item, laneOf, wrap } from "./scene.js"
 
 /** How a stretch of a generator can end: by running on, or by a jump such as `return` or `break outer`. */
 type Ways = readonly string[]
@@ -10,9 +10,6 @@ export const THROW = "throw"
 /** Whether the group is a generator, or control flow in one. */
 export const isCodeGroup = (group: Group | undefined): boolean =>
   group?.node !== undefined && (group.node.kind === "gen" || isCode(group.node))
-
-export const laneOf = ({ lanes }: Group, name: string): readonly Item[] | undefined =>
-  lanes.find(({ label }) => label === name)?.items
 
 const union = (...ways: Ways[]): Ways => [...new Set(ways.flat())]
 const without = (ways: Ways, ...others: string[]): Ways => ways.filter((way) => !others.includes(way))
@@ -90,7 +87,7 @@ export class CodeHistory {
     const inner = union(
       without(wanted, ...own),
       wanted.includes(NEXT) ? own : [],
-      item.shape === "turns" ? [NEXT, ...own.filter((way) => way.startsWith("continue"))] : [],
+      item.shape === "turns" ? [NEXT, ...own.filter(isContinue)] : [],
     )
     const lanes = item.lanes.flatMap(({ label, items }) => {
       const ran = this.ran(items, inner)

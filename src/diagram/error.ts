@@ -1,4 +1,4 @@
-/** An option that `toMermaid` cannot follow. The message lists what would do. */
+/** What `toMermaid` throws for an argument that it cannot follow. The message says why, or what would do. */
 export class DiagramError extends Error {
   readonly _tag = "DiagramError"
   override readonly name = "DiagramError"

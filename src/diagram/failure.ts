@@ -4,9 +4,9 @@ import { isCodeGroup } from "./code-history.js"
 import { DiagramError } from "./error.js"
 import { BY_END, historyOf, historyOfCode, reversalOf } from "./history.js"
 import type { Call, Exit, Group, Item, Lane, Mark } from "./scene.js"
-import { isPivot, leavesOf, mark, ROLLED_BACK, wrap } from "./scene.js"
+import { exit, isPivot, leavesOf, mark, ROLLED_BACK, wrap } from "./scene.js"
 import { type Target, targetOf } from "./target.js"
-import { anyOf, count, phrase } from "./words.js"
+import { anyOf, count, phrase, retriedErrors } from "./words.js"
 
 /** A run up to a failure, and what follows from it. */
 export interface Story {
@@ -35,28 +35,25 @@ function levelsTo(node: PlanNode, lane: Lane, group?: Group): Level[] | undefine
   return undefined
 }
 
-const exit = (when: string, ...items: Item[]): Exit => ({ type: "exit", when, items })
-
 /** Rule 10: how a block may absorb the failure of `lane`. */
 function exitsOf({ node, lanes }: Group, lane: Lane): Exit[] {
   if (node?.kind === "retry" && node.attempts !== 1) {
     const when = phrase(
       node.attempts !== "unlimited" && `with attempts left (of ${node.attempts})`,
-      node.on && `on ${anyOf(node.on)}`,
-      node.except && `except ${anyOf(node.except)}`,
+      retriedErrors(node),
     )
-    return [exit(when || "unless the run is stopped", mark("note", "retry starts its body again"))]
+    return [exit(when || "unless the run is stopped", [mark("note", "retry starts its body again")])]
   }
   if (node?.kind === "recover" && lane === lanes[0]) {
     const handler = lanes[1]!
     const { reachesEnd, succs } = historyOf(handler.items, true)
     const ending = reachesEnd || succs ? "recovered: the run goes on" : "the handler fails in its turn"
-    return [{ type: "exit", when: handler.label, items: [...handler.items, mark("note", ending)] }]
+    return [exit(handler.label, [...handler.items, mark("note", ending)])]
   }
   if (node?.kind !== "loop") return []
   return [
-    ...(node.breakOn ? [exit(`on ${anyOf(node.breakOn)}`, mark("note", "the loop ends, the run goes on"))] : []),
-    ...(node.continueOn ? [exit(`on ${anyOf(node.continueOn)}`, mark("note", "the loop goes on"))] : []),
+    ...(node.breakOn ? [exit(`on ${anyOf(node.breakOn)}`, [mark("note", "the loop ends, the run goes on")])] : []),
+    ...(node.continueOn ? [exit(`on ${anyOf(node.continueOn)}`, [mark("note", "the loop goes on")])] : []),
   ]
 }
 
@@ -104,7 +101,7 @@ function failureOf(item: Call | Mark, retriedByDefault: boolean): Item {
 function endingAfterPivot(ran: readonly Item[]): Item[] {
   const stuck = mark("stuck", "stuck (afterPivot): nothing is undone")
   if (ran.some(isPivot)) return [stuck]
-  return [{ type: "exit", when: "if the pivot ran", items: [stuck] }, ...reversalOf(ran), ROLLED_BACK]
+  return [exit("if the pivot ran", [stuck]), ...reversalOf(ran), ROLLED_BACK]
 }
 
 /** What happens when the step that `failAt` names fails on every attempt. */
@@ -115,9 +112,10 @@ export function storyOf(outline: readonly Item[], failAt: string): Story {
     const before = lane.items.slice(0, index)
     return isCodeGroup(group) ? historyOfCode(before) : historyOf(before, false)
   })
-  if (prefixes.some(({ reachesEnd }) => !reachesEnd)) {
-    const isInCode = isCodeGroup(levels[prefixes.findIndex(({ reachesEnd }) => !reachesEnd)]!.group)
-    throw neverRuns(target, `${isInCode ? "a `throw` or other jump" : "a `succ` or `fail`"} always comes first`)
+  const unreached = levels.find((_, depth) => !prefixes[depth]!.reachesEnd)
+  if (unreached !== undefined) {
+    const obstacle = isCodeGroup(unreached.group) ? "a `throw` or other jump" : "a `succ` or `fail`"
+    throw neverRuns(target, `${obstacle} always comes first`)
   }
   const afterPivot = prefixes.some(({ items }) => leavesOf(items).some(isPivot))
   const insideRetry = levels.some(({ group }) => group?.node?.kind === "retry")
@@ -132,7 +130,7 @@ export function storyOf(outline: readonly Item[], failAt: string): Story {
   // A generator's own steps stay until the error has left it.
   let held: Item[] = []
   if (isPivot(failing)) {
-    after = [exit("on an undeclared error", mark("stuck", "stuck (inDoubt): nothing is undone"))]
+    after = [exit("on an undeclared error", [mark("stuck", "stuck (inDoubt): nothing is undone")])]
   }
   const absorbed = (inner: readonly Item[], handling: readonly Item[], depth: number): Story => {
     const outer = levels.slice(depth + 1).map(({ group, lane }, at) => {
@@ -155,7 +153,7 @@ export function storyOf(outline: readonly Item[], failAt: string): Story {
         if (passedOn === undefined || leavesOf(passedOn).some(({ type }) => type === "call")) {
           after = [...after, ...owed, ...items]
           standing = []
-        } else after.push(...items.map((way) => (way.type === "exit" ? exit(way.when, ...owed, ...way.items) : way)))
+        } else after.push(...items.map((way) => (way.type === "exit" ? exit(way.when, [...owed, ...way.items]) : way)))
         if (passedOn === undefined) return absorbed(ran, after, depth)
         held = [...held, ...passedOn]
       } else if (group.node?.kind === "gen") {
@@ -168,7 +166,7 @@ export function storyOf(outline: readonly Item[], failAt: string): Story {
     if (group === undefined) break
 
     for (const way of exitsOf(group, lane)) {
-      after.push(afterPivot ? { ...way, items: [...reversalOf(standing), ...way.items] } : way)
+      after.push(afterPivot ? exit(way.when, [...reversalOf(standing), ...way.items]) : way)
     }
     const earlier = earlierWorkOf(group, lane, target)
     const siblings = siblingsOf(group, lane)

@@ -42,7 +42,8 @@ function check(plan: Partial<Plan> | undefined, options: unknown): void {
 
 /**
  * Draws a flow: `toMermaid(placeOrder.plan, { format: "sequence", failAt: "authorizeCard" })`. The text ends with a
- * newline and has no code fence. Throws `DiagramError` for a wrong option, or a step that is unknown or ambiguous.
+ * newline and has no code fence. Throws `DiagramError` for what is no plan, for a wrong option, and for a `failAt` that
+ * is unknown, ambiguous, inside a generator or never reached.
  */
 export function toMermaid(plan: Plan, options: DiagramOptions = {}): string {
   check(plan, options)

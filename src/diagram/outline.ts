@@ -1,7 +1,7 @@
 import type { Plan, PlanNode } from "../plan/nodes.js"
 import { nameOfSpec } from "../plan/specs.js"
 import type { Group, Item, Lane, Mark } from "./scene.js"
-import { anyOf, count, duration, hasUnknown, phrase } from "./words.js"
+import { anyOf, count, duration, hasUnknown, phrase, retriedErrors } from "./words.js"
 
 type Labeller = (step: PlanNode & { readonly name: string }) => string
 
@@ -71,14 +71,8 @@ function itemOf(node: PlanNode, labelOf: Labeller): Item {
       )
       return group("turns", `repeat: ${title}`, { endsSucc: true, unknown })
     }
-    case "retry": {
-      const title = phrase(
-        count(node.attempts, "attempt"),
-        node.on && `on ${anyOf(node.on)}`,
-        node.except && `except ${anyOf(node.except)}`,
-      )
-      return group("scope", `retry: ${title}`)
-    }
+    case "retry":
+      return group("scope", `retry: ${phrase(count(node.attempts, "attempt"), retriedErrors(node))}`)
     case "timeout":
       return group("scope", `timeout: ${duration(node.duration)}`)
     case "recover":

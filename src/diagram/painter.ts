@@ -1,7 +1,7 @@
-import { wayOf, waysEndingAt } from "../plan/code.js"
-import { laneOf, THROW } from "./code-history.js"
+import { isContinue, wayOf, waysEndingAt } from "../plan/code.js"
+import { THROW } from "./code-history.js"
 import { Graph, type Look, type Loose } from "./graph.js"
-import { type Call, captionOf, type Group, type Item, type Mark } from "./scene.js"
+import { type Call, captionOf, type Group, type Item, laneOf, type Mark } from "./scene.js"
 import { phrase } from "./words.js"
 
 /** Edges run through a longer title of a subgraph, so it goes into a node. */
@@ -130,7 +130,7 @@ export class Painter {
     const since = this.#jumps.length
     const head = this.node(ends, "choice", title)
     const out = this.items(lanes[0]!.items, [{ ...head, label: "each turn" }])
-    const continues = waysEndingAt(node!).filter((way) => way.startsWith("continue"))
+    const continues = waysEndingAt(node!).filter(isContinue)
     this.graph.connect([...out, ...this.#land(since, continues)], head.from)
     return endless ? [] : [{ ...head, label: "done" }]
   }

@@ -55,6 +55,11 @@ export const ROLLED_BACK: Mark = mark("rolledBack", "rolled back")
 export const wrap = (shape: Group["shape"], title: string, items: readonly Item[]): Group[] =>
   items.length === 0 ? [] : [{ type: "group", shape, title, lanes: [{ label: "", items }] }]
 
+export const exit = (when: string, items: readonly Item[]): Exit => ({ type: "exit", when, items })
+
+export const laneOf = ({ lanes }: Group, name: string): readonly Item[] | undefined =>
+  lanes.find(({ label }) => label === name)?.items
+
 /** The calls and marks, in reading order. */
 export function leavesOf(items: readonly Item[], leaves: (Call | Mark)[] = []): (Call | Mark)[] {
   for (const item of items) {

@@ -1,5 +1,5 @@
 import type { Story } from "./failure.js"
-import { type Call, captionOf, conditionOf, type Group, type Item, mark, ROLLED_BACK } from "./scene.js"
+import { type Call, captionOf, conditionOf, exit, type Group, type Item, mark, ROLLED_BACK } from "./scene.js"
 import { mermaidText } from "./text.js"
 import { splitAtPivot, undoPathOf } from "./undo-path.js"
 
@@ -118,7 +118,7 @@ export function sequenceOf(name: string, outline: readonly Item[]): string {
   const script = new Script()
   const [upToPivot, afterPivot] = splitAtPivot(outline)
   const rollback = [...undoPathOf(outline), ROLLED_BACK]
-  script.items([...upToPivot, { type: "exit", when: "any failure so far undoes the steps that ran", items: rollback }])
+  script.items([...upToPivot, exit("any failure so far undoes the steps that ran", rollback)])
   script.items([...afterPivot, mark("committed", "committed")])
   return script.print(name)
 }

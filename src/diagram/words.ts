@@ -1,4 +1,4 @@
-import type { Amount, MatcherPlan, SpecPlan } from "../plan/nodes.js"
+import type { Amount, MatcherPlan, NodeFacts, SpecPlan } from "../plan/nodes.js"
 
 export const UNITS = [
   ["d", 86_400_000],
@@ -22,6 +22,10 @@ export const anyOf = (matcher: MatcherPlan): string => matcher.join(" or ") || "
 
 /** Joins the parts that are set. */
 export const phrase = (...parts: readonly (string | false | undefined)[]): string => parts.filter(Boolean).join(", ")
+
+/** Which errors a `retry` block tries again. */
+export const retriedErrors = ({ on, except }: Extract<NodeFacts, { kind: "retry" }>): string =>
+  phrase(on && `on ${anyOf(on)}`, except && `except ${anyOf(except)}`)
 
 export function hasUnknown(spec: SpecPlan): boolean {
   if (spec.kind === "not") return hasUnknown(spec.spec)

@@ -7,6 +7,8 @@ export const isCode = (facts: NodeFacts): facts is CodeFacts => CODE_KINDS.has(f
 /** Where a jump leads, such as `return` or `break outer`. */
 export const wayOf = ({ how, label }: JumpFacts): string => (label === undefined ? how : `${how} ${label}`)
 
+export const isContinue = (way: string): boolean => way.startsWith("continue")
+
 /** The jumps inside a node that go no further than that node. */
 export function waysEndingAt(facts: NodeFacts): string[] {
   if (facts.kind === "gen" || facts.kind === "helper") return ["return"]

@@ -1,10 +1,10 @@
 import type { NodeFacts } from "./nodes.js"
 
 export const MAX_DEPTH = 100
+const MAX_NODES = 1_000_000
 
 /** Milliseconds for an attempt of a remote step, unless it says otherwise. */
 export const REMOTE_TIMEOUT = 30_000
-export const MAX_NODES = 1_000_000
 
 /** What the rules need to know of a chain, so that adding a link never walks it. */
 export interface Traits {

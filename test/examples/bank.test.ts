@@ -9,12 +9,12 @@ import { createInterface } from "node:readline"
 import { json } from "node:stream/consumers"
 import { expect, onTestFinished, test } from "vitest"
 import { accountIds } from "../../examples/bank/rules.js"
+import { root } from "../support/package.js"
 
-const cwd = join(import.meta.dirname, "../..")
 const main = ["--import", "tsx", "examples/bank/main.ts"]
 
 async function startBank(...args: string[]) {
-  const child = spawn(process.execPath, [...main, ...args], { cwd, stdio: ["ignore", "pipe", "inherit"] })
+  const child = spawn(process.execPath, [...main, ...args], { cwd: root, stdio: ["ignore", "pipe", "inherit"] })
   // Workers share the pipe, so it closes only when they have ended too.
   const closed = once(child, "close")
   const stop = async () => {
@@ -105,6 +105,10 @@ test("balances in --db outlast the server", async () => {
 })
 
 test("an unknown mode is refused with the list of modes", () => {
-  const ended = spawnSync(process.execPath, [...main, "--mode", "fast"], { cwd, encoding: "utf8", timeout: 50_000 })
+  const ended = spawnSync(process.execPath, [...main, "--mode", "fast"], {
+    cwd: root,
+    encoding: "utf8",
+    timeout: 50_000,
+  })
   expect(ended).toMatchObject({ status: 1, stderr: expect.stringContaining("unprotected, one-lock, per-account") })
 })

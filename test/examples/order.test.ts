@@ -1,11 +1,11 @@
 import { execSync } from "node:child_process"
-import { join } from "node:path"
 import { expect, test } from "vitest"
 import { placeOrder } from "../../examples/order/flow.js"
 import { Accounting, Customers, Orders } from "../../examples/order/services.js"
+import { root } from "../support/package.js"
 
 test("npm start prints each step, the outcome and the services' state, for every way an order can go", () => {
-  const output = execSync("npm start --silent", { cwd: join(import.meta.dirname, "../.."), encoding: "utf8" })
+  const output = execSync("npm start --silent", { cwd: root, encoding: "utf8" })
   expect(output.replaceAll(/ in \d+ ms/g, "")).toBe(`
 All is well
   done        createOrder

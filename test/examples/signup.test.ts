@@ -1,13 +1,8 @@
-import { execSync } from "node:child_process"
-import { join } from "node:path"
 import { expect, test } from "vitest"
+import { runExample } from "./support.js"
 
-test("the signup example prints each step's output and tries, and what the services keep, for every way it can go", () => {
-  const output = execSync("npx tsx examples/signup/main.ts", {
-    cwd: join(import.meta.dirname, "../.."),
-    encoding: "utf8",
-  })
-  const runs = output.trim().split("\n\n")
+test("the signup example prints each step's output and tries, and what the services keep, for every way it can go", async () => {
+  const runs = (await runExample("signup")).trim().split("\n\n")
 
   expect(runs.map((run) => /^(.+)[^]+outcome +(.+)[^]+services +keep (.+)/.exec(run)?.slice(1))).toEqual([
     ["All is well", "committed: user-1, on the pro plan", "user-1, identity-1, link-1, charge-1"],

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process"
-import { join } from "node:path"
 import { promisify } from "node:util"
 import type { Store } from "txgen/engine"
+import { root } from "../support/package.js"
 import { askRabbitmq, brokers } from "../support/transports.js"
 
 /** Gives what an example printed, once it and the processes that it started have ended. */
@@ -9,7 +9,7 @@ export async function runExample(name: string, args: string[] = [], env: Record<
   const { stdout } = await promisify(execFile)(
     process.execPath,
     ["--import", "tsx", `examples/${name}/main.ts`, ...args],
-    { cwd: join(import.meta.dirname, "../.."), env: { ...process.env, ...env }, timeout: 100_000 },
+    { cwd: root, env: { ...process.env, ...env }, timeout: 100_000 },
   )
   return stdout
 }

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { action, spec } from "txgen"
 import { Declined, declared, Skip, Stop } from "../support/errors.js"
+import { asEffect } from "../support/fakes.js"
 import { buildFlow, defined, errorOf, policyOf } from "./build.js"
 import { answerOf, durationOf, outputOf } from "./scenarios.js"
 
@@ -30,17 +31,7 @@ const styles = {
     if (ms > 0) await after(ms, signal)
     return finish()
   },
-  effect: (finish, ms) =>
-    Effect.andThen(
-      ms > 0 ? Effect.sleep(ms) : Effect.void,
-      Effect.suspend(() => {
-        try {
-          return Effect.succeed(finish())
-        } catch (error) {
-          return declared.some((type) => error instanceof type) ? Effect.fail(error) : Effect.die(error)
-        }
-      }),
-    ),
+  effect: (finish, ms) => Effect.andThen(ms > 0 ? Effect.sleep(ms) : Effect.void, asEffect(finish)),
 }
 
 /** Services that deduplicate by key. What a call does depends on its step, key and attempt, and on no count of calls. */

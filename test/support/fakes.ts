@@ -14,6 +14,16 @@ function after(ms, then: () => void) {
   return () => clearTimeout(timer)
 }
 
+/** What `finish` throws is a typed failure if it is declared, and otherwise a defect. */
+export const asEffect = (finish) =>
+  Effect.suspend(() => {
+    try {
+      return Effect.succeed(finish())
+    } catch (error) {
+      return declared.some((type) => error instanceof type) ? Effect.fail(error) : Effect.die(error)
+    }
+  })
+
 const styles = {
   plain: ({ finish }) => finish(),
   async: async ({ finish, abandon, takes, obeys, step }) => {
@@ -33,13 +43,7 @@ const styles = {
     return finish()
   },
   effect: ({ finish, abandon, takes }) => {
-    const work = Effect.suspend(() => {
-      try {
-        return Effect.succeed(finish())
-      } catch (error) {
-        return declared.some((type) => error instanceof type) ? Effect.fail(error) : Effect.die(error)
-      }
-    })
+    const work = asEffect(finish)
     if (!takes) return work
     return Effect.sleep(takes).pipe(
       Effect.onInterrupt(() => Effect.sync(abandon)),

@@ -2,11 +2,10 @@ import { randomBytes } from "node:crypto"
 import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { memoryStore, type Store } from "txgen/engine"
 import { mongodb } from "txgen/mongodb"
 import { postgres } from "txgen/postgres"
 import { sqlite } from "txgen/sqlite"
-import { memoryStore } from "txgen/engine"
-import type { Store } from "txgen/engine"
 
 export interface FreshStore {
   store: Store

@@ -5,12 +5,12 @@ import { createRequire } from "node:module"
 import { type AddressInfo, createServer } from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { fileURLToPath } from "node:url"
 import { promisify } from "node:util"
 import { type ConfirmChannel, connect } from "amqplib"
 import { kafka } from "txgen/kafka"
 import { rabbitmq } from "txgen/rabbitmq"
 import { type Address, memoryTransport, type MemoryTransport, type ServiceRef, type Transport } from "txgen/remote"
+import { root } from "./package.js"
 import { server } from "./stores.js"
 
 export interface RawMessage {
@@ -174,7 +174,7 @@ export async function freePorts(count: number) {
 
 /** Starts a RabbitMQ for one test, if `brokers.rabbitmqBin` is set. It keeps its URL and its data until `drop`. */
 export async function privateRabbitmq() {
-  const script = fileURLToPath(new URL("../../.ci/rabbitmq", import.meta.url))
+  const script = join(root, ".ci/rabbitmq")
   const folder = mkdtempSync(join(tmpdir(), "txgen-rabbitmq-"))
   const ports = (await freePorts(3)).map(String)
   const run = (...args: string[]) => promisify(execFile)(script, args)
