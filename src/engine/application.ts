@@ -7,7 +7,7 @@ import type { RunOptions } from "../types/events.js"
 import { decodeToCompare, type Encoded } from "./codec.js"
 import { encodeGiven } from "./desk.js"
 import { entryOf, linesOf } from "./entries.js"
-import { checkId } from "./ids.js"
+import { checkId, newRunId } from "./ids.js"
 import type { Registered } from "./registry.js"
 import type { StoredRun } from "./store.js"
 
@@ -35,7 +35,7 @@ export function applicationOf(
   if (refusal !== undefined) throw refusal
   if (options?.id !== undefined) checkId(options.id, "run")
   const input = encodeGiven(`The input of flow "${flow.flow}"`, isValues(given) ? fieldsOf(given) : given)
-  return { id: options?.id ?? crypto.randomUUID(), flow, input, traceparent }
+  return { id: options?.id ?? newRunId(), flow, input, traceparent }
 }
 
 /** Rule 28: an id is started again only with the same flow and equal input. */

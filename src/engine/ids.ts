@@ -13,3 +13,9 @@ export function checkId(id: unknown, of: "run" | "send"): asserts id is string {
   const problem = problemWithId(id)
   if (problem !== undefined) throw new InvalidInput(`The id of a ${of} ${problem}.`)
 }
+
+/** A UUID of version 7. It starts with the time, so that new runs lie together in a store's index, and 74 bits are random. */
+export function newRunId(): string {
+  const time = Date.now().toString(16).padStart(12, "0")
+  return `${time.slice(0, 8)}-${time.slice(8)}-7${crypto.randomUUID().slice(15)}`
+}

@@ -11,8 +11,9 @@ import type {
   Write,
 } from "../../engine/store.js"
 import { type Heads, holders, keysOf, nextInLine } from "../queues.js"
-import { dueTime, lastIdWith, recordOf, type RunRow, statusesOf } from "../rows.js"
-import type { SqliteFile } from "./file.js"
+import { lastIdWith, recordOf, type RunRow, statusesOf } from "../rows.js"
+import type { Fenced, SqliteFile } from "./file.js"
+import { SqlitePages } from "./pages.js"
 import type { Presence } from "./presence.js"
 import * as sql from "./queries.js"
 import { SqliteRecords } from "./records.js"
@@ -21,11 +22,14 @@ export class SqliteConnection implements StoreConnection {
   readonly id: string
   readonly records: Records
   readonly #file: SqliteFile
+  readonly #pages: SqlitePages
   readonly #presence: Presence
 
   constructor(id: string, file: SqliteFile, presence: Presence) {
     this.id = id
-    this.records = new SqliteRecords(file, (engine, body) => this.#fenced(engine, body))
+    const fenced: Fenced = (engine, body) => this.#fenced(engine, body)
+    this.records = new SqliteRecords(file, fenced)
+    this.#pages = new SqlitePages(file, fenced)
     this.#file = file
     this.#presence = presence
   }
@@ -83,28 +87,7 @@ export class SqliteConnection implements StoreConnection {
   }
 
   async write(engine: string, writes: readonly Write[]): Promise<string[] | undefined> {
-    return this.#fenced(engine, () => writes.filter((write) => !this.#write(engine, write)).map(({ run }) => run))
-  }
-
-  #write(engine: string, { run, page, text, origin, state, replaces, taken, wakeAt }: Write): boolean {
-    const file = this.#file
-    if (page === 0) {
-      const { flow, version, plan, createdAt } = origin!
-      const { status, note, updatedAt } = state!
-      const made = file.run(sql.INSERT_RUN, run, flow, version, plan, createdAt, status, note, updatedAt, engine)
-      if (made === 0) return false
-    }
-    if (file.run(sql.INSERT_PAGE, run, engine, page, text) === 0) return file.rows(sql.HAS_PAGE, run, page).length > 0
-    if (state !== undefined && (page > 0 || wakeAt !== undefined)) {
-      const owner = wakeAt === undefined ? engine : null
-      file.run(sql.SET_STATE, state.status, state.note, state.updatedAt, owner, dueTime(wakeAt) ?? null, run)
-    }
-    if (replaces) {
-      file.run("UPDATE txgen_runs SET first_page = ? WHERE id = ?", page, run)
-      file.run(sql.DROP_PAGES, run, page)
-    }
-    for (const id of taken ?? []) file.run("DELETE FROM txgen_mail WHERE run = ? AND id = ?", run, id)
-    return true
+    return this.#pages.write(engine, writes)
   }
 
   async claim({ id, flows }: EngineRecord, now: number, limit: number): ReturnType<StoreConnection["claim"]> {

@@ -4,6 +4,13 @@ import { codeOf } from "../opening.js"
 
 export type Driver = typeof Database
 type Value = string | number | null
+type Statement = Database.Statement<[Value[]]>
+
+/** Runs `body` in a transaction, unless the engine is gone. */
+export type Fenced = <Result>(engine: string, body: () => Result) => Result | undefined
+
+/** More gain nothing, and each count up to this has its own prepared statement. */
+const ROWS_AT_ONCE = 32
 
 /** Calls block the process, so they give up soon and leave the waiting to the engine. */
 const BUSY_MILLIS = 100
@@ -22,7 +29,8 @@ export const uriOf = (path: string, create: boolean): string =>
  */
 export class SqliteFile {
   readonly #db: Database.Database
-  readonly #statements = new Map<string, Database.Statement<[Value[]]>>()
+  readonly #statements = new Map<string, Statement>()
+  readonly #statementsOver = new Map<unknown, Statement[]>()
 
   constructor(driver: Driver, path: string, create: boolean) {
     this.#db = new driver(":memory:", { timeout: BUSY_MILLIS })
@@ -47,6 +55,21 @@ export class SqliteFile {
   /** Gives how many rows changed. */
   run(sql: string, ...values: Value[]): number {
     return this.#prepared(sql).run(values).changes
+  }
+
+  /** Runs a statement over rows of one width, which `sqlFor` gets as the body of a VALUES. `first` is its `?1`. */
+  runOver(rows: readonly Value[][], sqlFor: (rows: string) => string, first: Value): number {
+    let changes = 0
+    for (let start = 0; start < rows.length; start += ROWS_AT_ONCE) {
+      const some = rows.slice(start, start + ROWS_AT_ONCE)
+      const prepare = (): Statement => {
+        let number = 1
+        return this.#db.prepare(sqlFor(some.map((row) => `(${row.map(() => `?${++number}`).join()})`).join()))
+      }
+      const byCount = this.#statementsOver.get(sqlFor) ?? this.#statementsOver.set(sqlFor, []).get(sqlFor)!
+      changes += (byCount[some.length] ??= prepare()).run([first].concat(...some)).changes
+    }
+    return changes
   }
 
   rows<Row>(sql: string, ...values: Value[]): Row[] {
@@ -86,7 +109,7 @@ export class SqliteFile {
     }
   }
 
-  #prepared(sql: string): Database.Statement<[Value[]]> {
+  #prepared(sql: string): Statement {
     let statement = this.#statements.get(sql)
     if (statement === undefined) this.#statements.set(sql, (statement = this.#db.prepare<[Value[]]>(sql)))
     return statement

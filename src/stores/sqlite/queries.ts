@@ -1,19 +1,23 @@
 import { FINISHED, RUN_COLUMNS } from "../rows.js"
 
-export const INSERT_RUN = `
-  INSERT INTO txgen_runs (id, flow, version, plan, created_at, status, note, updated_at, owner)
-  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`
+// These take the engine, and then rows. OR IGNORE, unlike ON CONFLICT, spares SQLite a journal for each statement.
+export const insertRuns = (rows: string): string => `
+  INSERT OR IGNORE INTO txgen_runs (owner, id, flow, version, plan, created_at, status, note, updated_at)
+  SELECT ?1, * FROM (VALUES ${rows})`
 
-export const INSERT_PAGE = `
-  INSERT INTO txgen_pages (run, page, text)
-  SELECT number, ?3, ?4 FROM txgen_runs WHERE id = ?1 AND owner = ?2 AND first_page <= ?3 ON CONFLICT DO NOTHING`
+export const insertPages = (rows: string): string => `
+  WITH p (run, page, text) AS (VALUES ${rows})
+  INSERT OR IGNORE INTO txgen_pages (run, page, text)
+  SELECT number, page, text FROM p CROSS JOIN txgen_runs ON id = run WHERE +owner = ?1 AND first_page <= page`
+
+export const setStates = (rows: string): string => `
+  UPDATE OR IGNORE txgen_runs
+  SET status = column2, note = column3, updated_at = column4, owner = iif(column5, ?1, NULL), wake_at = column6
+  FROM (VALUES ${rows}) WHERE id = column1`
 
 /** Finds the page, or a later one that may have replaced it. */
 export const HAS_PAGE =
   "SELECT 1 FROM txgen_pages WHERE run = (SELECT number FROM txgen_runs WHERE id = ?) AND page >= ? LIMIT 1"
-
-export const SET_STATE =
-  "UPDATE txgen_runs SET status = ?, note = ?, updated_at = ?, owner = ?, wake_at = ? WHERE id = ?"
 
 export const DROP_PAGES =
   "DELETE FROM txgen_pages WHERE run = (SELECT number FROM txgen_runs WHERE id = ?) AND page < ?"

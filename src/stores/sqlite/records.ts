@@ -1,7 +1,5 @@
 import type { CommandRecord, RecordChange, Records } from "../../engine/store.js"
-import type { SqliteFile } from "./file.js"
-
-type Fenced = <Result>(engine: string, body: () => Result) => Result | undefined
+import type { Fenced, SqliteFile } from "./file.js"
 
 const IS_FREE = "NOT EXISTS (SELECT 1 FROM txgen_engines WHERE id = owner)"
 
