@@ -1,6 +1,5 @@
 import * as Context from "effect/Context"
 import { endingOf, type Entry } from "../../src/engine/entries.js"
-import { History } from "../../src/engine/history.js"
 import type { Keeper } from "../../src/engine/tape/keeper.js"
 import { replay } from "../../src/engine/tape/replay.js"
 import { Tape } from "../../src/engine/tape/tape.js"
@@ -116,7 +115,7 @@ export class Fitter implements Oracle {
   async #play(settings: Settings): Promise<Fit> {
     this.#asked = 0
     this.#hidden = undefined
-    const tape = new Tape(NO_KEEPER, new History(this.#run.entries), {
+    const tape = new Tape(NO_KEEPER, this.#run.entries, {
       program: this.#standIn.program(settings),
       classes: [],
       id: "check",

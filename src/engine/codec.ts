@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer"
 import { DevalueError, stringify, unflatten } from "devalue"
 import * as Redacted from "effect/Redacted"
 import { messageOf } from "../runtime/explain.js"

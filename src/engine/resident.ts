@@ -17,7 +17,6 @@ import {
   linesOf,
   type Message,
 } from "./entries.js"
-import { History } from "./history.js"
 import type { Home } from "./home.js"
 import { encodeOutcome, heldOutcome, outcomeOf, stepsOf } from "./outcomes.js"
 import { type Addressee, Postroom } from "./postroom.js"
@@ -163,14 +162,13 @@ export class Resident implements Keeper, Addressee {
   #tapeOf(entries: readonly Entry[]): Tape {
     const { home, id } = this
     const { program, classes } = this.flow
-    return new Tape(this, new History(entries), {
+    return new Tape(this, entries, {
       program,
       classes,
       id,
       context: home.context,
       telemetry: this.#telemetry,
       onEvent: home.hasListener(id) ? (event) => this.#unborn?.events.push(event) ?? home.tell(event) : undefined,
-      observe: (entry) => this.#observe(entry),
       untilKeys: () => this.#keys.untilHeld(),
     })
   }
@@ -284,6 +282,10 @@ export class Resident implements Keeper, Addressee {
         void this.nudge()
       })
     } else if (isRemedy(fact)) this.ending = this.outcome = this.#note = undefined
+    else if (fact.type === "done" && this.ending === undefined && this.#note !== undefined) {
+      // A result in another branch does not end the retries.
+      if (!this.tape?.timers.isPausing(this.#note.failedAt)) this.#note = undefined
+    }
   }
 
   forget(fold: Fold): void {
@@ -331,13 +333,10 @@ export class Resident implements Keeper, Addressee {
     void this.home.desk.sending.after(this.id).then(() => this.log.whenStored(check))
   }
 
-  #observe(entry: LogEntry): void {
-    if (entry.type === "retrying" && this.#telemetry) this.log.whenStored(() => this.#telemetry!.retrying(entry))
-    if (entry.type === "retrying" && entry.phase === "run" && this.tape?.run.pivot === "done") {
+  retrying(entry: Extract<LogEntry, { readonly type: "retrying" }>): void {
+    if (this.#telemetry) this.log.whenStored(() => this.#telemetry!.retrying(entry))
+    if (entry.phase === "run" && this.tape?.run.pivot === "done") {
       this.#note = { ...noteOfFailure(entry.step, entry.error), attempt: entry.attempt }
-    } else if (entry.type === "done" && this.ending === undefined && this.#note !== undefined) {
-      // A result in another branch does not end the retries.
-      if (!this.tape?.timers.isPausing(this.#note.failedAt)) this.#note = undefined
     }
   }
 

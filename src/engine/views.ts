@@ -3,7 +3,6 @@ import type { Values } from "../runtime/model.js"
 import { ignore } from "../runtime/values.js"
 import { decode } from "./codec.js"
 import { endingOf, entriesOf, isRemedy } from "./entries.js"
-import { History } from "./history.js"
 import { open } from "./inbox.js"
 import { outcomeOf } from "./outcomes.js"
 import type { Registered } from "./registry.js"
@@ -35,7 +34,7 @@ export async function viewOf(
   }
   // The context is not stored, but follows from the log. A tape that never goes live tells its keeper nothing.
   const untilKeys = (): Promise<void> => new Promise(ignore)
-  const tape = new Tape({} as Keeper, new History(entries), { ...flow, id: run.id, context, untilKeys })
+  const tape = new Tape({} as Keeper, entries, { ...flow, id: run.id, context, untilKeys })
   try {
     return (await replay(tape)).length === 0 ? tape.run.waiting : undefined
   } finally {

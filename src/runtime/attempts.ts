@@ -51,7 +51,7 @@ export abstract class Attempts implements Series {
 
   begin(attempt: Attempt): void {
     const { run } = this
-    if (run.observed) run.emit(Object.assign({ type: "started" } as const, attempt.facts))
+    if (run.callsObserved) run.emit(Object.assign({ type: "started" } as const, attempt.facts))
     if (!run.defer(attempt)) this.call(attempt)
   }
 
@@ -117,12 +117,12 @@ export abstract class Attempts implements Series {
   // `Object.assign`, because Node 20 is slow to add keys after a spread.
   protected logDone(attempt: Attempt, output: unknown): void {
     attempt.reported?.end("done", undefined)
-    if (this.run.observed) this.run.emit(Object.assign({ type: "done", output } as const, attempt.facts))
+    if (this.run.callsObserved) this.run.emit(Object.assign({ type: "done", output } as const, attempt.facts))
   }
 
   protected logFailed(attempt: Attempt, error: unknown, inDoubt: boolean): void {
     attempt.reported?.end(inDoubt ? "inDoubt" : "failed", { error })
-    if (this.run.observed) this.run.emit(Object.assign({ type: "failed", error, inDoubt } as const, attempt.facts))
+    if (this.run.callsObserved) this.run.emit(Object.assign({ type: "failed", error, inDoubt } as const, attempt.facts))
   }
 
   protected clearTimer(): void {

@@ -41,6 +41,8 @@ export interface Host {
   /** The queues for `exclusive` keys; by default those of the process. */
   readonly locks?: Pick<Locks, "claim">
   readonly observe?: (entry: LogEntry) => void
+  /** `observe` can do without the start and end of each call, which are most of the entries. */
+  readonly skipsCalls?: boolean | undefined
   readonly recorder?: Recorder
   /** The run makes its own spans and metrics, if there is a tracer or a meter. A trial does not. */
   readonly reports?: true

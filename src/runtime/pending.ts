@@ -10,7 +10,9 @@ export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
 
 function isEffect(value: unknown): value is Effect.Effect<unknown, unknown> {
   try {
-    return value !== undefined && Effect.isEffect(value)
+    // `Effect.isEffect` alone would do, but its `in` is slow on results of many shapes.
+    const mark = (value as Partial<Effect.Effect<unknown>> | null | undefined)?.[Effect.TypeId]
+    return mark !== undefined && Effect.isEffect(value)
   } catch {
     // Only a proxy throws here. It is a result like any other, and fails where it is merged.
     return false

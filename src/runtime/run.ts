@@ -66,6 +66,8 @@ export class Run {
   halted = false
   /** Whether anybody reads the log's entries. If not, none is made. */
   observed: boolean
+  /** The same, for the entries of each call's start and end. */
+  callsObserved: boolean
   /** Set if it reports for itself. */
   telemetry: Telemetry | undefined = undefined
   layers: Layers | undefined = undefined
@@ -94,6 +96,7 @@ export class Run {
     private readonly onEnd: (outcome: Outcome<Values>) => void,
   ) {
     this.observed = host.observe !== undefined
+    this.callsObserved = this.observed && !host.skipsCalls
     const environment = host.context === BARE.context ? BARE : new Environment(host.context)
     this.#frame = new Frame(this, new Strand(), environment, NO_VALUES)
   }
@@ -137,7 +140,7 @@ export class Run {
   #adopt({ id, signal, onEvent }: RunOptions): void {
     this.#options = { signal, onEvent }
     this.#id = id
-    if (onEvent !== undefined) this.observed = true
+    if (onEvent !== undefined) this.observed = this.callsObserved = true
     if (signal?.aborted) this.cancel(signal.reason)
     else if (signal !== undefined) {
       this.expectCancel()

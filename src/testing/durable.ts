@@ -3,7 +3,6 @@ import type { Link } from "../builder/chain.js"
 import { FlowValue } from "../builder/flow.js"
 import { encodeGiven } from "../engine/desk.js"
 import { type Ended, entryOf, type Fact, lineOf } from "../engine/entries.js"
-import { History } from "../engine/history.js"
 import { Inbox } from "../engine/inbox.js"
 import { withoutFold } from "../engine/run-log.js"
 import type { Keeper } from "../engine/tape/keeper.js"
@@ -48,7 +47,7 @@ class Process implements Keeper {
     private readonly rig: Rig,
     settings: TapeSettings,
   ) {
-    this.tape = new WatchedTape(this, new History(lines.map(entryOf)), settings)
+    this.tape = new WatchedTape(this, lines.map(entryOf), settings)
   }
 
   die(): void {

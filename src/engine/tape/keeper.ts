@@ -1,5 +1,6 @@
 import type { ErrorClass, Values } from "../../runtime/model.js"
 import type { Fold } from "../../runtime/recorder.js"
+import type { LogEntry } from "../../types/events.js"
 import type { Outcome } from "../../types/outcome.js"
 import type { Ended, Fact, Key } from "../entries.js"
 import type { History } from "../history.js"
@@ -19,6 +20,7 @@ export interface Keeper {
   isCutShort?(error: unknown): boolean
   /** Delivers the events that have been accepted, and then calls `proceed`. */
   beforeDeadline(proceed: () => void): void
+  retrying?(entry: Extract<LogEntry, { readonly type: "retrying" }>): void
   /** Appends the run's end. */
   ended(fact: Ended, outcome: Outcome<Values>): void
   /** The run has done all that it can for now. */

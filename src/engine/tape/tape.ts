@@ -12,8 +12,8 @@ import { ignore } from "../../runtime/values.js"
 import type { LogEntry, RunOptions } from "../../types/events.js"
 import type { Outcome, StuckOutcome } from "../../types/outcome.js"
 import { decode, encodeError, tryEncode } from "../codec.js"
-import { type Fact, idOf, type Key, type Message, type Reopening } from "../entries.js"
-import type { History } from "../history.js"
+import { type Entry, type Fact, idOf, type Key, type Message, type Reopening } from "../entries.js"
+import { History } from "../history.js"
 import { encodeOutcome } from "../outcomes.js"
 import { Calls } from "./calls.js"
 import { Decisions } from "./decisions.js"
@@ -29,17 +29,23 @@ export interface TapeSettings extends Pick<Host, "context" | "intercept" | "awai
   readonly untilKeys: () => Promise<void>
 }
 
+type Begun = Extract<Fact, { readonly type: "begun" }>
+
+/** Shared by all fresh runs. */
+const NO_HISTORY = new History([])
+
 // Of a fixed length and alphabet, whatever a user's key holds. JSON keeps lone surrogates apart.
 const hashOf = (key: string): string => createHash("sha256").update(JSON.stringify(key)).digest("base64url")
 
 /**
  * The recorder of one run in one process. It begins by replaying; `goLive` makes it record. A fresh run is one whose
- * history has only its input.
+ * log has only its input.
  */
 export class Tape implements Recorder, Reel {
   replaying = true
   isPast = false
   readonly nonce: string
+  readonly history: History
   readonly classes: readonly ErrorClass[]
   readonly origins = new Map<unknown, Key>()
   readonly run: Run
@@ -48,6 +54,7 @@ export class Tape implements Recorder, Reel {
   readonly decisions: Decisions = new Decisions(this)
   /** An outcome that the log does not have yet. */
   unlogged: Outcome<Values> | undefined = undefined
+  readonly #begun: Begun
   /** How many keys have been given out, by step and then by `on`. */
   readonly #counts = new Map<string, Record<string, number>>()
   /** What a replay worked out that the log lacks. It is written only if the whole log fits. */
@@ -62,10 +69,12 @@ export class Tape implements Recorder, Reel {
 
   constructor(
     readonly keeper: Keeper,
-    readonly history: History,
+    entries: readonly Entry[],
     private readonly settings: TapeSettings,
   ) {
     const { context, intercept, awaits, telemetry, program } = settings
+    this.#begun = entries[0] as Begun
+    this.history = entries.length > 1 ? new History(entries) : NO_HISTORY
     this.nonce = this.#begun.nonce
     this.classes = settings.classes
     const locks = { claim: (keys: readonly string[]) => this.#claim(keys) }
@@ -76,16 +85,13 @@ export class Tape implements Recorder, Reel {
       telemetry,
       locks,
       recorder: this,
+      skipsCalls: settings.observe === undefined,
       observe: (entry: LogEntry) => this.#observe(entry),
     }
     this.run = new Run(program, host, (outcome) => {
       this.unlogged = this.#reported = outcome
       if (!this.replaying) this.input(() => this.#logEnd())
     })
-  }
-
-  get #begun(): Extract<Fact, { readonly type: "begun" }> {
-    return this.history.entries[0] as Extract<Fact, { readonly type: "begun" }>
   }
 
   /** Whether anything of the run is under way in this process, so that it cannot be put aside. */
@@ -253,6 +259,7 @@ export class Tape implements Recorder, Reel {
     if (entry.type === "received") this.record({ type: "received", step: entry.step, event: entry.event })
     else if (entry.type === "rollingBack" && entry.scope === "run")
       this.record({ type: "rollingBack", step: entry.step })
+    else if (entry.type === "retrying") this.keeper.retrying?.(entry)
     this.settings.observe?.(entry)
   }
 
