@@ -3,13 +3,13 @@ import { causesOf } from "../runtime/failure.js"
 import type { Values } from "../runtime/model.js"
 import type { Fold } from "../runtime/recorder.js"
 import { Telemetry } from "../runtime/telemetry/telemetry.js"
-import type { LogEntry, RunEvent } from "../types/events.js"
 import type { Outcome, Waiting } from "../types/outcome.js"
 import type { Application, Birth } from "./application.js"
+import { Chores, type Worked } from "./chores.js"
+import { Cradle } from "./cradle.js"
 import {
   barsCancelling,
   type Ended,
-  endingOf,
   type Entry,
   entryOf,
   type Fact,
@@ -23,10 +23,10 @@ import { type Addressee, Postroom } from "./postroom.js"
 import type { Registered } from "./registry.js"
 import { RunLog } from "./run-log.js"
 import { RunKeys } from "./run-keys.js"
-import { type State, stateOf } from "./state.js"
+import { Standing, type State } from "./state.js"
 import type { StoredRun, Write } from "./store.js"
-import { isFinal, noteOfFailure, type RunNote } from "./summary.js"
-import type { Keeper } from "./tape/keeper.js"
+import { isFinal } from "./summary.js"
+import type { Keeper, Retrying } from "./tape/keeper.js"
 import { replay } from "./tape/replay.js"
 import { Tape } from "./tape/tape.js"
 
@@ -36,7 +36,7 @@ const TRY_AGAIN_AFTER = 5_000
 const MAX_MAIL_IN_HAND = 100
 
 /** One run, while this engine owns it. */
-export class Resident implements Keeper, Addressee {
+export class Resident implements Keeper, Addressee, Worked {
   readonly log: RunLog
   flow!: Registered
   shard: number | undefined
@@ -47,19 +47,15 @@ export class Resident implements Keeper, Addressee {
   onOutcome: ((outcome: Outcome<Values>) => void) | undefined = undefined
   /** Missing while it is stuck, or waits to get its keys back. */
   tape: Tape | undefined = undefined
-  ending: Ended | undefined = undefined
-  #note: RunNote | undefined = undefined
+  readonly #standing = new Standing()
   #postroom: Postroom | undefined = undefined
   readonly #keys: RunKeys
   /** Until it has joined the queues of its keys, nobody would wake it, so it must not leave. */
   #isAboutToQueue = false
-  /** What needs the store, one thing after another. */
-  #chores: Promise<void> | undefined = undefined
-  #choresLeft = 0
+  readonly #chores = new Chores(this)
   #wrapping = false
   #tryAgainAt: number | undefined = undefined
-  /** Set until the first page is stored. Listeners hear nothing of a start that turns out to be a repeat. */
-  #unborn: { readonly events: RunEvent[]; done: (birth: Birth) => void } | undefined = undefined
+  #cradle: Cradle | undefined = undefined
   #dropped = false
   /** It hears of retries and ends once they are stored, so a repeated start or a lost lease counts nothing twice. */
   #telemetry: Telemetry | undefined = undefined
@@ -80,8 +76,12 @@ export class Resident implements Keeper, Addressee {
     if (flow !== undefined) this.flow = flow
   }
 
+  get ending(): Ended | undefined {
+    return this.#standing.ending
+  }
+
   get isBorn(): boolean {
-    return this.#unborn === undefined
+    return this.#cradle === undefined
   }
 
   get full(): boolean {
@@ -103,7 +103,7 @@ export class Resident implements Keeper, Addressee {
   }
 
   #conceive({ input, traceparent: parent }: Application, done: (birth: Birth) => void): Fact {
-    this.#unborn = { events: [], done }
+    this.#cradle = new Cradle(done)
     this.#telemetry = Telemetry.of(this.home.context, this.flow.flow, this)
     const traceparent = this.#telemetry?.begin(parent)
     const begun = { type: "begun", nonce: crypto.randomUUID(), traceparent, value: input } as const
@@ -124,12 +124,7 @@ export class Resident implements Keeper, Addressee {
 
   /** Calls `then` once its first page is stored, or it is dropped. */
   whenBorn(then: () => void): void {
-    const unborn = this.#unborn!
-    const { done } = unborn
-    unborn.done = (birth) => {
-      done(birth)
-      then()
-    }
+    this.#cradle!.await(then)
   }
 
   load(): Promise<void> {
@@ -144,8 +139,7 @@ export class Resident implements Keeper, Addressee {
       this.#telemetry?.resume(entries[0]!)
       const postroom = (this.#postroom = new Postroom(this, this.home, entries))
       this.#keys.keys = entries.find((entry) => entry.type === "keys")?.keys
-      this.ending = endingOf(entries)
-      if (this.ending !== undefined || stored.status === "retrying") this.#note = JSON.parse(stored.note) as RunNote
+      this.#standing.restore(entries, stored)
       if (this.ending === undefined) await this.#play(entries, postroom.cancelsIn(stored.mail))
       else {
         this.outcome = outcomeOf(this.ending, this.flow.classes)
@@ -168,7 +162,7 @@ export class Resident implements Keeper, Addressee {
       id,
       context: home.context,
       telemetry: this.#telemetry,
-      onEvent: home.hasListener(id) ? (event) => this.#unborn?.events.push(event) ?? home.tell(event) : undefined,
+      onEvent: home.hasListener(id) ? (event) => this.#cradle?.events.push(event) ?? home.tell(event) : undefined,
       untilKeys: () => this.#keys.untilHeld(),
     })
   }
@@ -178,7 +172,7 @@ export class Resident implements Keeper, Addressee {
     const hadKeys = entries.some((entry) => entry.type === "decided" && entry.on === "keys")
     if (hadKeys && !(await this.#takeKeys())) return
     const tape = this.#tapeOf(entries)
-    const unresolved = await replay(tape).catch((error: unknown) => this.#putOff(error))
+    const unresolved = await replay(tape).catch((error: unknown) => this.putOff(error))
     if (this.leaving || unresolved?.length !== 0) tape.stop()
     if (this.leaving || unresolved === undefined) return
     if (unresolved.length > 0) {
@@ -193,25 +187,15 @@ export class Resident implements Keeper, Addressee {
     await this.#takeKeys()
   }
 
-  #putOff(error: unknown): undefined {
+  putOff(error: unknown): undefined {
     if (this.#dropped) return
     this.home.link.warn(`txgen cannot go on with run "${this.id}" now, and will try again`, error)
     this.#tryAgainAt = Date.now() + TRY_AGAIN_AFTER
   }
 
   #chore(work: () => Promise<unknown>): Promise<void> {
-    this.#choresLeft++
     this.home.busy(this)
-    const attempt = async (): Promise<void> => {
-      try {
-        if (!this.leaving) await work()
-      } catch (error) {
-        this.#putOff(error)
-      }
-      if (--this.#choresLeft === 0) this.#chores = undefined
-      this.turned()
-    }
-    return (this.#chores = (this.#chores ?? Promise.resolve()).then(attempt))
+    return this.#chores.add(work)
   }
 
   async #takeKeys(): Promise<boolean> {
@@ -236,7 +220,7 @@ export class Resident implements Keeper, Addressee {
 
   /** As `checkMail`, for a caller who will say so again. */
   noticeMail(): void {
-    if (this.#choresLeft === 0) void this.checkMail()
+    if (this.#chores.isIdle) void this.checkMail()
   }
 
   async #fetchMail(): Promise<void> {
@@ -281,10 +265,10 @@ export class Resident implements Keeper, Addressee {
         this.#isAboutToQueue = false
         void this.nudge()
       })
-    } else if (isRemedy(fact)) this.ending = this.outcome = this.#note = undefined
-    else if (fact.type === "done" && this.ending === undefined && this.#note !== undefined) {
-      // A result in another branch does not end the retries.
-      if (!this.tape?.timers.isPausing(this.#note.failedAt)) this.#note = undefined
+    } else if (fact.type === "done") this.#standing.succeeded(this.tape)
+    else if (isRemedy(fact)) {
+      this.outcome = undefined
+      this.#standing.reopened()
     }
   }
 
@@ -333,18 +317,15 @@ export class Resident implements Keeper, Addressee {
     void this.home.desk.sending.after(this.id).then(() => this.log.whenStored(check))
   }
 
-  retrying(entry: Extract<LogEntry, { readonly type: "retrying" }>): void {
+  retrying(entry: Retrying): void {
     if (this.#telemetry) this.log.whenStored(() => this.#telemetry!.retrying(entry))
-    if (entry.phase === "run" && this.tape?.run.pivot === "done") {
-      this.#note = { ...noteOfFailure(entry.step, entry.error), attempt: entry.attempt }
-    }
+    this.#standing.retrying(entry, this.tape)
   }
 
   ended(fact: Ended, outcome: Outcome<Values>): void {
     this.log.append(fact)
-    this.ending = fact
+    this.#standing.ended(fact, outcome)
     this.#keys.held = false
-    this.#note = outcome.status === "committed" ? undefined : noteOfFailure(outcome.failedAt, outcome.error)
     const { keys } = this.#keys
     const hasLooseEnds = keys !== undefined || this.home.onEnd !== undefined
     this.#wrapping ||= hasLooseEnds
@@ -366,7 +347,7 @@ export class Resident implements Keeper, Addressee {
     this.#wrapping = true
     const notify = async (): Promise<unknown> => home.onEnd?.({ id, flow, ...(version !== "" && { version }) }, outcome)
     void Promise.allSettled([notify(), unlocked]).then(([notified]) => {
-      if (notified.status === "rejected") this.#putOff(notified.reason)
+      if (notified.status === "rejected") this.putOff(notified.reason)
       else if (!this.leaving && this.ending === ending) this.log.append({ type: "wrappedUp" })
       if (this.ending === ending || this.ending === undefined) this.#wrapping = false
       this.turned()
@@ -375,12 +356,12 @@ export class Resident implements Keeper, Addressee {
 
   /** What `untilPaused` gives, or `outcome` if it is one. */
   get view(): Outcome<Values> | Waiting<Values> | undefined {
-    if (this.#choresLeft > 0 || !this.log.isStored) return undefined
+    if (!this.#chores.isIdle || !this.log.isStored) return undefined
     return this.outcome ?? this.tape?.run.waiting
   }
 
   state(): State {
-    return stateOf(this.ending, this.#note, this.tape, this.#keys.lacking)
+    return this.#standing.stateWith(this.tape, this.#keys.lacking)
   }
 
   turned(): void {
@@ -392,7 +373,7 @@ export class Resident implements Keeper, Addressee {
     if (home.watchers.has(this.id)) home.watchers.announce(this.id, this.view)
     const isOver = this.ending !== undefined && isFinal(this.ending.status)
     const isPlaying = tape !== undefined && (tape.busy || (this.#keys.held && tape.decisions.asking))
-    if (this.#choresLeft > 0 || this.#wrapping || this.#isAboutToQueue || (isPlaying && !isOver)) home.busy(this)
+    if (!this.#chores.isIdle || this.#wrapping || this.#isAboutToQueue || (isPlaying && !isOver)) home.busy(this)
     else if (isOver || this.#tryAgainAt !== undefined || (this.ending !== undefined && !tape?.calls.waiting.size))
       this.leave()
     else if (this.#isMoving && this.ending === undefined && !home.closing) this.leave()
@@ -437,8 +418,8 @@ export class Resident implements Keeper, Addressee {
     if (this.isBorn) this.#telemetry?.suspend()
     this.#quit()
     this.home.left(this)
-    this.#unborn?.done(birth)
-    this.#unborn = undefined
+    this.#cradle?.announce(birth)
+    this.#cradle = undefined
   }
 
   wantWrite(): void {
@@ -461,13 +442,12 @@ export class Resident implements Keeper, Addressee {
 
   #stored(): void {
     if (this.#dropped) return
-    const unborn = this.#unborn
-    this.#unborn = undefined
-    for (const event of unborn?.events ?? []) this.home.tell(event)
+    const cradle = this.#cradle
+    this.#cradle = undefined
+    for (const event of cradle?.events ?? []) this.home.tell(event)
     this.log.stored()
     if (this.home.watchers.has(this.id)) this.home.watchers.announce(this.id, this.view)
     // Runs that are started one after another must join their queues in that order (rule 16).
-    if (this.#chores === undefined) unborn?.done("stored")
-    else if (unborn !== undefined) void this.#chores.then(() => unborn.done("stored"))
+    if (cradle !== undefined) this.#chores.after(() => cradle.announce("stored"))
   }
 }

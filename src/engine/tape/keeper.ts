@@ -5,6 +5,8 @@ import type { Outcome } from "../../types/outcome.js"
 import type { Ended, Fact, Key } from "../entries.js"
 import type { History } from "../history.js"
 
+export type Retrying = Extract<LogEntry, { readonly type: "retrying" }>
+
 /** Keeps a tape's log, and says when the run may act. It hears nothing while the tape replays. */
 export interface Keeper {
   /** Whether the log has reached its limit. */
@@ -20,7 +22,7 @@ export interface Keeper {
   isCutShort?(error: unknown): boolean
   /** Delivers the events that have been accepted, and then calls `proceed`. */
   beforeDeadline(proceed: () => void): void
-  retrying?(entry: Extract<LogEntry, { readonly type: "retrying" }>): void
+  retrying?(entry: Retrying): void
   /** Appends the run's end. */
   ended(fact: Ended, outcome: Outcome<Values>): void
   /** The run has done all that it can for now. */

@@ -4,7 +4,7 @@ import type { Place } from "../../plan/ids.js"
 import { Cancelled } from "../errors.js"
 import { Failure } from "../failure.js"
 import type { Frame } from "../frame.js"
-import { type Body, type Ending, merge, type Op, type Values } from "../model.js"
+import { type Body, type Ending, type Op, type Values } from "../model.js"
 import { type Stop, Strand } from "../strand.js"
 import { fiberOp, walking } from "./fibers.js"
 
@@ -47,16 +47,17 @@ export const sideBySide = Effect.fnUntraced(function* (
 
 /** The keys of all branches. Throws if two gave different values for one, since either choice would lose data. */
 function merged(branches: readonly Frame[]): Values {
-  const all = new Map<string, unknown>()
+  const all = new Map<PropertyKey, unknown>()
   for (const { gave = {} } of branches) {
-    for (const [key, value] of Object.entries(gave)) {
+    for (const key of Reflect.ownKeys(gave)) {
+      const value: unknown = Reflect.get(gave, key)
       if (all.has(key) && !Object.is(all.get(key), value)) {
-        throw new TypeError(`Two concurrent branches gave "${key}". Nest one of them with \`into\`.`)
+        throw new TypeError(`Two concurrent branches gave "${String(key)}". Nest one of them with \`into\`.`)
       }
       all.set(key, value)
     }
   }
-  return branches.reduce<Values>((values, { gave }) => merge(values, gave), {})
+  return Object.fromEntries(all)
 }
 
 export function concurrentOp(place: Place, bodies: readonly Body[]): Op {

@@ -64,7 +64,9 @@ export class SqliteFile {
       const some = rows.slice(start, start + ROWS_AT_ONCE)
       const prepare = (): Statement => {
         let number = 1
-        return this.#db.prepare(sqlFor(some.map((row) => `(${row.map(() => `?${++number}`).join()})`).join()))
+        return this.#db.prepare<[Value[]]>(
+          sqlFor(some.map((row) => `(${row.map(() => `?${++number}`).join()})`).join()),
+        )
       }
       const byCount = this.#statementsOver.get(sqlFor) ?? this.#statementsOver.set(sqlFor, []).get(sqlFor)!
       changes += (byCount[some.length] ??= prepare()).run([first].concat(...some)).changes
