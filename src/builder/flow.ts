@@ -4,7 +4,7 @@ import type { RolledBack, Stuck } from "../runtime/errors.js"
 import { type Handle, startWithHandle } from "../runtime/handle.js"
 import { runAsEffect, runToContext, runToOutcome } from "../runtime/launch.js"
 import { isValues, type Values } from "../runtime/model.js"
-import { IN_MEMORY, type Program } from "../runtime/run.js"
+import type { Program } from "../runtime/run.js"
 import type { RunOptions } from "../types/events.js"
 import type { Outcome } from "../types/outcome.js"
 import { ActionValue } from "./action.js"
@@ -144,7 +144,7 @@ export class FlowValue {
   }
 
   start(input?: unknown, options?: RunOptions): Handle {
-    return startWithHandle(FlowValue.programOf(this), IN_MEMORY, input, options)
+    return startWithHandle(FlowValue.programOf(this), input, options)
   }
 
   effect(input?: unknown, options?: RunOptions): Effect.Effect<Values, RolledBack | Stuck> {

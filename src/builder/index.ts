@@ -12,7 +12,10 @@ export const tx: Tx = flows.tx as unknown as Tx
 /** Defines a step's work and how to reverse it. A wrong option throws `InvalidFlow`. */
 export const action: DefineAction = actions.action as unknown as DefineAction
 
-/** Names a predicate on the context. If it throws, the run rolls back. */
+/**
+ * Names a predicate on the context. If it throws, the run rolls back. An empty name, or a test that is no function,
+ * throws `InvalidFlow`.
+ */
 export const spec: DefineSpec = specs.spec as unknown as DefineSpec
 
 /**
@@ -39,5 +42,8 @@ export const anyOf: AnyOf = specs.anyOf as unknown as AnyOf
  */
 export const has: Has = specs.has as unknown as Has
 
-/** Defines a message that a run can wait for. A payload that fails its schema is refused, and the run unaffected. */
+/**
+ * Defines a message that a run can wait for. A payload that fails its schema is refused, and the run unaffected. An
+ * empty name, or what is no schema, throws `InvalidFlow`.
+ */
 export const event: DefineEvent = events.event as unknown as DefineEvent

@@ -5,15 +5,17 @@ import { checkSend, endedError } from "../runtime/handle.js"
 import type { AwaitedEvent, EventCode } from "../runtime/mailbox.js"
 import { isValues, kindOf } from "../runtime/model.js"
 import { readPayload } from "../runtime/payload.js"
+import { batched } from "./batched.js"
 import { decode, encode, encodeError } from "./codec.js"
 import { barsCancelling, endingOf, entriesOf, type Entry, type Hint, lineOf, type Message } from "./entries.js"
 import { checkId, problemWithId } from "./ids.js"
-import { batched, type Link, uptime } from "./link.js"
+import type { Link } from "./link.js"
 import { Options } from "./options.js"
 import { refusalOfRemedy } from "./remedies.js"
 import type { EngineRecord, FlowRef, Mail, RunRecord, RunStatus, StoredRun } from "./store.js"
 import { isFinal, type RunSummary, summaryOf } from "./summary.js"
 import { Turns } from "./turns.js"
+import { uptime } from "./uptime.js"
 
 export const STATUSES: readonly RunStatus[] = ["running", "waiting", "retrying", "stuck", "committed", "rolledBack"]
 

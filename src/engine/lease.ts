@@ -1,8 +1,9 @@
 import { clearInterval, setInterval } from "node:timers"
 import { ignore } from "../runtime/values.js"
-import { closed, type Link, uptime } from "./link.js"
+import { closed, type Link } from "./link.js"
 import type { Registered } from "./registry.js"
 import type { EngineRecord, StoreConnection } from "./store.js"
+import { uptime } from "./uptime.js"
 
 const MAX_TICK = 250
 /** The rest of the lease is for another engine to notice, and to take the runs over. */

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { Closed } from "../runtime/errors.js"
 import { throttled, type Warn } from "../wire/warnings.js"
 import type { EngineRecord, StoreConnection } from "./store.js"
+import { uptime } from "./uptime.js"
 
 const FIRST_DELAY = 5
 const MAX_DELAY = 500
@@ -60,30 +61,5 @@ export class Link {
   close(): Promise<void> {
     this.#isCut = true
     return this.store.close()
-  }
-}
-
-/** Milliseconds on a clock that neither jumps nor is faked. */
-export const uptime = (): number => process.uptime() * 1000
-
-/** Turns calls for one item into calls for many. An item waits only for the call before it. */
-export function batched<Item, Answer>(
-  limit: number,
-  call: (items: Item[]) => Promise<Answer>,
-): (item: Item) => Promise<Answer> {
-  let open: { readonly items: Item[]; readonly answer: Promise<Answer> } | undefined
-  let last: Promise<unknown> = Promise.resolve()
-  return (item) => {
-    if (open === undefined || open.items.length >= limit) {
-      const items: Item[] = []
-      const start = (): Promise<Answer> => {
-        if (open?.items === items) open = undefined
-        return call(items)
-      }
-      open = { items, answer: last.then(start, start) }
-      last = open.answer
-    }
-    open.items.push(item)
-    return open.answer
   }
 }

@@ -1,4 +1,3 @@
-import { uptime } from "./link.js"
 import { MemoryRecords } from "./memory-records.js"
 import { newStoreId } from "./store.js"
 import type {
@@ -15,6 +14,7 @@ import type {
   StoredRun,
   Write,
 } from "./store.js"
+import { uptime } from "./uptime.js"
 
 interface Row {
   readonly id: string

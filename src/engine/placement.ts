@@ -7,7 +7,7 @@ export interface Site {
   /** In milliseconds, after which a silent engine has lost its runs. */
   readonly expiry: number
   readonly warn: Warn
-  /** Serves what another engine asks of a shard that is here. */
+  /** Serves what another engine asks of a shard that is here. If it rejects, the asker gets no answer. */
   answer(request: string): Promise<string>
 }
 
@@ -15,6 +15,7 @@ export interface Site {
 export interface Placed {
   /** Shards are numbered from 1 to this. */
   readonly shards: number
+  /** The shard of a run's id or key. Never throws. */
   shardOf(name: string): number
   /** Whether the shard is here now. Another engine may believe the same for a moment. */
   has(shard: number): boolean

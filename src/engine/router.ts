@@ -6,11 +6,12 @@ import type { Application, Birth } from "./application.js"
 import { decode } from "./codec.js"
 import type { Desk } from "./desk.js"
 import { MAX_PAYLOAD } from "./limits.js"
-import { type Link, uptime } from "./link.js"
+import type { Link } from "./link.js"
 import { outcomeOf } from "./outcomes.js"
 import type { Placed, Placement } from "./placement.js"
 import type { Registered, Registry } from "./registry.js"
 import { Turns } from "./turns.js"
+import { uptime } from "./uptime.js"
 import type { Watchers } from "./watchers.js"
 
 /** After this a start goes through the store, where the run's engine finds it. */

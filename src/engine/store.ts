@@ -125,13 +125,17 @@ export interface RecordChange {
 
 /** A connection inside a transaction of PostgreSQL: a client of the package `pg`. */
 export interface SqlClient {
+  /** Rejects with the driver's error, or once the handler has ended. */
   query<Row = Record<string, unknown>>(
     text: string,
     values?: unknown[],
   ): Promise<{ rows: Row[]; rowCount: number | null }>
 }
 
-/** The records of workers, which join and hold leases as engines do. A record whose owner is gone has none. */
+/**
+ * The records of workers, which join and hold leases as engines do. A record whose owner is gone has none.
+ * Calls fail as those of `StoreConnection` do.
+ */
 export interface Records {
   /**
    * Makes the engine the owner of each record that has no other, and gives their texts by key. One that does not exist
@@ -223,6 +227,7 @@ export interface StoreConnection {
   mail(runs: readonly string[]): Promise<(Mail & { readonly run: string })[]>
   /** Newest first: by `createdAt`, then by id. */
   list(query: RunQuery): Promise<RunRecord[]>
+  /** The plan's text, or `undefined` if none has this hash. */
   plan(hash: string): Promise<string | undefined>
   /**
    * Deletes up to `limit` runs that committed or rolled back before `before`, have no owner and will never be due, with

@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { ignore } from "../runtime/values.js"
+import { batched } from "./batched.js"
 import { hasFlow } from "./desk.js"
 import type { Fixtures, Home } from "./home.js"
 import { Lease } from "./lease.js"
-import { batched, uptime } from "./link.js"
 import type { Registered } from "./registry.js"
 import { Resident } from "./resident.js"
 import type { Router } from "./router.js"
 import { Probation, Slots } from "./slots.js"
 import type { KeyClaim, StoreConnection } from "./store.js"
 import { isFinal } from "./summary.js"
+import { uptime } from "./uptime.js"
 import { Writer } from "./writer.js"
 
 /** For how long, and how many, runs with nothing to do stay in memory. A long log is dear to replay, and stays longer. */

@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto"
 import { setTimeout as sleep } from "node:timers/promises"
+import { batched } from "../engine/batched.js"
 import { Lease } from "../engine/lease.js"
-import { batched, closed, type Link, uptime } from "../engine/link.js"
+import { closed, type Link } from "../engine/link.js"
 import type { CommandRecord, RecordChange } from "../engine/store.js"
+import { uptime } from "../engine/uptime.js"
 import { ignore } from "../runtime/values.js"
 import type { Held, KeyRecord } from "./record.js"
 

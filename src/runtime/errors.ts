@@ -45,12 +45,15 @@ export class Unexpected extends Error {
   }
 }
 
-/** Thrown by an action to say that its work may have happened. */
+/**
+ * Thrown by an action to say that its work may have happened. If no later attempt succeeds, and the step is the pivot or
+ * has `undo` but no `cleanup`, the run is stuck.
+ */
 export class InDoubt extends Error {
   readonly _tag = "InDoubt"
 }
 
-/** Thrown by an action to say that it lost an optimistic race. */
+/** Thrown by an action to say that it lost an optimistic race. Unless a `retry` takes it, the run rolls back. */
 export class Conflict extends Error {
   readonly _tag = "Conflict"
 }
@@ -60,7 +63,10 @@ export class RunEnded extends Error {
   readonly _tag = "RunEnded"
 }
 
-/** A mistake in how a flow, action, spec or event is written. Thrown where it is defined. */
+/**
+ * A mistake in how a flow, action, spec or event is written. Thrown where it is defined. One that shows only in a run,
+ * such as a missing service, is the `cause` of that run's `Unexpected`.
+ */
 export class InvalidFlow extends Error {
   readonly _tag = "InvalidFlow"
 }

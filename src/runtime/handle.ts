@@ -1,11 +1,10 @@
 import type { RunOptions } from "../types/events.js"
 import type { Outcome, Waiting } from "../types/outcome.js"
 import { InvalidInput, RunEnded } from "./errors.js"
-import type { Host } from "./host.js"
 import type { EventCode } from "./mailbox.js"
 import type { Values } from "./model.js"
 import { readPayload } from "./payload.js"
-import { type Program, Run } from "./run.js"
+import { IN_MEMORY, type Program, Run } from "./run.js"
 import type { Parsed } from "./schema.js"
 import { detached, ignore } from "./values.js"
 
@@ -46,7 +45,7 @@ export function accept(
   return undefined
 }
 
-export function startWithHandle(program: Program, host: Host, input: unknown, options: RunOptions | undefined): Handle {
+export function startWithHandle(program: Program, input: unknown, options: RunOptions | undefined): Handle {
   let watchers: (() => void)[] = []
   const notify = (): void => {
     const waiting = watchers
@@ -55,7 +54,7 @@ export function startWithHandle(program: Program, host: Host, input: unknown, op
   }
   let run!: Run
   const outcome = new Promise<Outcome<Values>>((resolve) => {
-    run = new Run(program, host, (ended) => {
+    run = new Run(program, IN_MEMORY, (ended) => {
       resolve(ended)
       notify()
     })

@@ -230,3 +230,15 @@ test("list filters and pages, newest first", async () => {
   expect(await ids({ since: new Date(Date.now() + 1000) })).toBe("")
   await expect(engine.list({ status: "done" })).rejects.toThrow("`status` must be one of")
 })
+
+test("a run with no id gets a version 7 UUID of its own, with the time of its start", async () => {
+  const flow = tx("f")
+  const engine = await (await site()).open([flow])
+  const before = Date.now()
+  const ids = (await Promise.all(Array.from({ length: 100 }, () => engine.start(flow)))).map(({ id }) => id)
+  expect(new Set(ids).size).toBe(100)
+  for (const id of ids) {
+    expect(id).toMatch(/^[\da-f]{8}-[\da-f]{4}-7[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/)
+    expect(parseInt(id.slice(0, 13).replace("-", ""), 16)).toSatisfy((time) => time >= before && time <= Date.now())
+  }
+})

@@ -115,6 +115,25 @@ describe.each(storeKinds)("$name", ({ name, fresh }) => {
     expect(await run("r")).toEqual(before)
   })
 
+  test.each([false, true])("a large batch does to each run what its own write says (mixed: %s)", async (mixed) => {
+    const { a, b, run } = await start()
+    const [old, fresh] = [names(70), names(40, "new")]
+    const second = (id: string, n: number) =>
+      page(id, 1, { text: id, state: state("waiting", n), ...(n % 2 === 0 && { wakeAt: n }) })
+    await a.write("ana", [...old.map((id) => birth(id)), birth("repeat")])
+    await a.write("ana", [page("repeat", 1)])
+    await b.write("bob", [birth("taken")])
+    const odd = mixed ? [page("repeat", 1), birth("taken", { text: "ana's" })] : []
+    const writes = [...old.map(second), ...fresh.map((id) => birth(id, { text: id })), ...odd]
+    expect(await a.write("ana", writes)).toEqual(mixed ? ["taken"] : [])
+    for (const [n, id] of old.entries()) {
+      expect(await run(id)).toMatchObject({ pages: ["p0", id], updatedAt: n, owner: n % 2 === 0 ? undefined : "ana" })
+    }
+    for (const id of fresh) expect(await run(id)).toMatchObject({ pages: [id], owner: "ana" })
+    expect([(await run("repeat")).pages, (await run("taken")).pages]).toEqual([["p0", "p1"], ["p0"]])
+    expect(await b.claim(bob, 4, 9)).toEqual({ claimed: ["r0", "r2", "r4"], mailed: [] })
+  })
+
   test("of two engines that start the same runs, one gets each", async () => {
     const { a, b } = await start()
     const ids = names(200)

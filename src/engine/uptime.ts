@@ -1,0 +1,2 @@
+/** Milliseconds on a clock that neither jumps nor is faked. */
+export const uptime = (): number => process.uptime() * 1000
