@@ -36,7 +36,7 @@ function replace(path: string, content: string | Buffer): void {
   }
 }
 
-/** Makes all of the changes or none. `force` is left out by a command that has no such option. */
+/** Makes all of the changes, or none and throws. `force` is left out by a command that has no such option. */
 export function apply(changes: readonly FileChange[], force?: boolean): void {
   const writes = changes.map((change) => prepare(change, force))
   const undos: (() => void)[] = []

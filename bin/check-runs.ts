@@ -1,7 +1,7 @@
 import type { CheckedFlow } from "../codegen/check/index.js"
+import { titleOf } from "../src/engine/operator.js"
 import { checkRuns, type RunFinding } from "./fit/runs.js"
 import { complain, counted, FOUND_A_PROBLEM, oneLine, say } from "./output.js"
-import { titleOf } from "./run-text.js"
 import { withStore } from "./store.js"
 
 type Report = Awaited<ReturnType<typeof checkRuns>>

@@ -64,6 +64,7 @@ function contentFor(out: string, current: string, flows: readonly FoundFlow[], o
 /** An editor or git may have changed these, and the drawing is the same. */
 const plain = (text: string): string => text.replaceAll("\r\n", "\n").trim()
 
+/** Rejects with `Refusal` for bad input, and with `Failed` if `--check` finds a stale file or a write fails. */
 export async function runDiagram(files: readonly string[], options: DiagramOptions): Promise<void> {
   const { out, check } = options
   if (check && out === undefined) throw new Refusal("--check needs --out, the file to check.")

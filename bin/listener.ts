@@ -1,10 +1,9 @@
 import { once } from "node:events"
 import { createServer } from "node:http"
 import { type AddressInfo, isIPv4, isIPv6 } from "node:net"
-import { constants } from "node:os"
 import { getRequestListener } from "@hono/node-server"
 import type { FetchHandler, HandlerOptions } from "../src/http/index.js"
-import { Failed, say } from "./output.js"
+import { Failed } from "./output.js"
 
 /** For how many milliseconds a drain waits for a client that is slow to send or to read. */
 const GRACE = 5_000
@@ -30,6 +29,7 @@ export const hostIn = (text: string): string | undefined =>
 export const isLoopback = (host: string): boolean =>
   host === "localhost" || host === "::1" || (isIPv4(host) && host.startsWith("127."))
 
+/** Rejects with `Failed` if the port cannot be had. */
 export async function listen({ host, port, token }: Http): Promise<Listener> {
   const name = isIPv6(host) ? `[${host}]` : host
   const stopping = new AbortController()
@@ -62,21 +62,4 @@ export async function listen({ host, port, token }: Http): Promise<Listener> {
       clearTimeout(timer)
     },
   }
-}
-
-/** Resolves at the first signal, and keeps the process alive until then. The second ends the process. */
-export function untilSignalled(): Promise<void> {
-  const alive = setInterval(() => {}, 2 ** 30)
-  let isStopping = false
-  return new Promise((resolve) => {
-    for (const signal of ["SIGTERM", "SIGINT"] as const) {
-      process.on(signal, () => {
-        if (isStopping) process.exit(128 + constants.signals[signal])
-        isStopping = true
-        clearInterval(alive)
-        say("txgen is stopping. A second signal ends it at once.")
-        resolve()
-      })
-    }
-  })
 }

@@ -1,17 +1,12 @@
+import { shellWord } from "../codegen/write/shell.js"
 import type { Json, Moment, RunRow, RunView, UnresolvedView } from "../src/engine/inspect.js"
+import { notesOf, titleOf } from "../src/engine/operator.js"
 import { oneLine } from "./output.js"
 
 type Cells = readonly (string | undefined)[]
 
 /** Characters of a value in a table. `--json` has it whole. */
 const MAX_VALUE = 200
-
-export const titleOf = ({ flow, version }: Pick<RunRow, "flow" | "version">): string =>
-  version === undefined ? flow : `${flow}@${version}`
-
-/** One word for a POSIX shell. */
-export const shellWord = (text: string): string =>
-  /^[\w./:@+-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`
 
 function table(rows: readonly Cells[], indent = ""): string {
   const texts = rows.map((row) => row.map((cell = "") => oneLine(cell)))
@@ -44,17 +39,7 @@ const joined = (separator: string, ...parts: (string | false | undefined)[]): st
 
 const toSecond = (time: string): string => time.replace(/\.\d+Z$/, "Z")
 
-function noteOf({ waitingFor, queued, rollingBack, failedAt, attempt, error, orphaned }: RunRow): string {
-  const failure = attempt === undefined ? `failed at ${failedAt}` : `attempt ${attempt} of ${failedAt}`
-  return joined(
-    "; ",
-    orphaned && "no live process has this flow",
-    waitingFor !== undefined && `waits for ${waitingFor}`,
-    queued && "waits for its exclusive keys",
-    rollingBack && "rolling back",
-    failedAt !== undefined && `${failure}: ${error}`,
-  )
-}
+const noteOf = (run: RunRow): string => notesOf(run).join("; ")
 
 export const listText = (rows: readonly RunRow[]): string =>
   rows.length === 0

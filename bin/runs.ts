@@ -1,11 +1,12 @@
 import { millisOf } from "../codegen/read/durations.js"
 import { Refusal } from "../codegen/results.js"
+import { shellWord } from "../codegen/write/shell.js"
 import { Desk, type Receipt } from "../src/engine/desk.js"
 import { inspect, rowOf } from "../src/engine/inspect.js"
+import { cancelRun } from "../src/engine/operator.js"
 import { InvalidInput, RunEnded, UnknownRun } from "../src/runtime/errors.js"
-import { cancelRun } from "../src/ui/cancel.js"
 import { complain, counted, FOUND_A_PROBLEM, oneLine, say, sayJson } from "./output.js"
-import { listText, runText, shellWord } from "./run-text.js"
+import { listText, runText } from "./run-text.js"
 import { withStore } from "./store.js"
 
 type Options = Partial<

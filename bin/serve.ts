@@ -2,11 +2,12 @@ import { Refusal } from "../codegen/results.js"
 import { createEngine, type Engine, type EngineOptions, StoreRefused } from "../src/engine/index.js"
 import { createHandler } from "../src/http/index.js"
 import { TransportRefused } from "../src/wire/transport.js"
-import { listen, untilSignalled } from "./listener.js"
+import { listen } from "./listener.js"
 import { complain, counted, Failed, say, WRONG_USE } from "./output.js"
 import { type Config, readConfig } from "./serve/config.js"
 import { MAX_MISTAKES } from "./serve/field.js"
 import { Mistakes } from "./serve/source.js"
+import { untilSignalled } from "./signals.js"
 import { reasonOf } from "./store.js"
 
 async function openEngine(options: EngineOptions): Promise<Engine> {
@@ -30,6 +31,7 @@ async function serve({ http, engine: options }: Config): Promise<void> {
   await engine.close()
 }
 
+/** Runs until a signal. Mistakes in the file are printed and set the exit code; it rejects if it cannot start. */
 export async function runServe(file: string, onlyCheck: boolean): Promise<void> {
   try {
     const config = await readConfig(file)

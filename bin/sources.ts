@@ -25,7 +25,7 @@ async function filesOf(argument: string): Promise<string[]> {
   return sources.map((file) => resolve(file)).toSorted()
 }
 
-/** The absolute paths that files, folders and globs stand for, each once. */
+/** The absolute paths that files, folders and globs stand for, each once. Rejects with `Refusal` if one has no source. */
 export async function sourcesOf(args: readonly string[]): Promise<string[]> {
   return [...new Set((await Promise.all(args.map(filesOf))).flat())]
 }

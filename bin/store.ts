@@ -33,7 +33,10 @@ async function open(address: string): Promise<StoreConnection> {
   return store.open({ create: false }).finally(() => clearTimeout(timer))
 }
 
-/** Opens the store that `--store` or TXGEN_STORE names, and closes it after `work`. It never makes one. */
+/**
+ * Opens the store that `--store` or TXGEN_STORE names, and closes it after `work`. It never makes one. Rejects with
+ * `Refusal` for a wrong address, and with `Failed` for a store that is out of reach.
+ */
 export async function withStore<A>(
   given: string | undefined,
   work: (link: Link, address: string) => Promise<A>,

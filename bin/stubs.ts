@@ -5,6 +5,7 @@ import { apply } from "./changes.js"
 import { say, shortPath, warn } from "./output.js"
 import { sourcesOf } from "./sources.js"
 
+/** Rejects with `Refusal` for bad input, and with `Failed` if it cannot write. Nothing has changed then. */
 export async function runStubs(files: readonly string[], dryRun: boolean): Promise<void> {
   const { changes, warnings } = stubs(await sourcesOf(files))
   const folders = new Set(changes.filter(({ path }) => /\.[cm]?tsx?$/.test(path)).map(({ path }) => dirname(path)))

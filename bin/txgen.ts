@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module"
 import { Refusal } from "../codegen/results.js"
-import type { CheckOptions } from "./check.js"
 import { withoutPasswords } from "../src/runtime/passwords.js"
+import type { CheckOptions } from "./check.js"
 import type { DiagramOptions } from "./diagram.js"
 import { complain, Failed, FOUND_A_PROBLEM, say, WRONG_USE } from "./output.js"
 import type { ScaffoldOptions } from "./scaffold.js"

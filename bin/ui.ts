@@ -3,8 +3,9 @@ import { Refusal } from "../codegen/results.js"
 import { isToken } from "../src/http/settings.js"
 import { messageOf } from "../src/runtime/explain.js"
 import { createDashboard } from "../src/ui/handler.js"
-import { hostIn, type Http, isLoopback, listen, untilSignalled } from "./listener.js"
+import { hostIn, type Http, isLoopback, listen } from "./listener.js"
 import { complain, Failed, oneLine, say } from "./output.js"
+import { untilSignalled } from "./signals.js"
 import { withStore } from "./store.js"
 
 export interface UiOptions {
@@ -34,6 +35,7 @@ function nameOf(address: string): string {
   return url === null ? address.split(":")[0]! : `${url.protocol}//${url.host}${url.pathname}`
 }
 
+/** Runs until a signal. Rejects with `Refusal` for a wrong option, and with `Failed` if the store or port cannot be had. */
 export async function runUi(options: UiOptions): Promise<void> {
   const http = httpOf(options, process.env.TXGEN_UI_TOKEN)
   await withStore(options.store, async (link, address) => {

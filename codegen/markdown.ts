@@ -51,7 +51,7 @@ const essence = (text: string): string =>
     .replace(/\s*\n\s*/g, "\n")
     .trim()
 
-/** The page with these blocks refreshed, or added at its end. Every byte outside them stays. */
+/** The page with these blocks refreshed, or added at its end. Every other byte stays. Throws `Refusal` for a stray marker. */
 export function refreshBlocks(file: string, page: string, blocks: readonly Block[]): string {
   const newline = page.includes("\r\n") ? "\r\n" : "\n"
   const lines = page.split(/(?<=\n)/)

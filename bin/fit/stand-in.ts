@@ -1,3 +1,4 @@
+import { hasUnknown } from "../../src/diagram/words.js"
 import { escapeName, layOut, type Place } from "../../src/plan/ids.js"
 import type { Amount, Draft, PlanNode, SpecPlan, StepFacts } from "../../src/plan/nodes.js"
 import { nameOfSpec } from "../../src/plan/specs.js"
@@ -43,9 +44,6 @@ const countOf = (amount: Amount): number => (typeof amount === "number" ? amount
 /** No timer runs in a replay, so one length that ends is as good as another. */
 const lengthOf = (amount: Amount): number =>
   amount === "unlimited" || typeof amount === "number" ? countOf(amount) : 1
-
-const isUnread = (spec: SpecPlan): boolean =>
-  spec.kind === "unknown" || ("spec" in spec && isUnread(spec.spec)) || ("specs" in spec && spec.specs.some(isUnread))
 
 const draftOf = (facts: PlanNode): Draft => ({
   facts,
@@ -140,7 +138,7 @@ export class StandIn {
       case "flow":
         return flowOp(place, INHERITING, body, WIRING)
       case "optional":
-        return isUnread(node.spec) ? this.#hidden(place) : optionalOp(place, this.#spec(node.spec, id), body, other)
+        return hasUnknown(node.spec) ? this.#hidden(place) : optionalOp(place, this.#spec(node.spec, id), body, other)
       case "match":
         return this.#match(
           node.key,
@@ -164,7 +162,7 @@ export class StandIn {
         })
       }
       case "repeat":
-        if (node.times === "unknown" || (node.until && isUnread(node.until))) return this.#hidden(place)
+        if (node.times === "unknown" || (node.until && hasUnknown(node.until))) return this.#hidden(place)
         return repeatOp(place, body, {
           times: countOf(node.times),
           every: lengthOf(node.every ?? 0),

@@ -35,6 +35,7 @@ function flowsAmong(values: readonly unknown[]): txgen.AnyFlow[] {
     .toSorted((a, b) => versionOf(a).localeCompare(versionOf(b), "en", { numeric: true })) as unknown as txgen.AnyFlow[]
 }
 
+/** Runs the module. What is wrong with it is noted on `field`. */
 export async function readFlowsModule(field: Field, path: string): Promise<Additions | undefined> {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return field.mistake(`there is no file ${path}`)
   const exported = await load(path).catch((error: unknown) =>

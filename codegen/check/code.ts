@@ -1,8 +1,7 @@
 import { ts } from "ts-morph"
 import type { Files } from "../read/files.js"
-import { returnsIn } from "../read/functions.js"
 import { declarationOf } from "../read/scopes.js"
-import { bare, hasModifier, isAccess, walk, writtenKey } from "../read/syntax.js"
+import { hasModifier, isAccess, parametersOf, resultsOf, walk, writtenKey } from "../read/syntax.js"
 import { Closure, Native, type Value } from "../read/values.js"
 
 function functionOf(run: Value): ts.FunctionLikeDeclaration | undefined {
@@ -28,7 +27,7 @@ function mayReachKey(use: ts.Identifier): boolean {
 export function ignoresKey(run: Value): boolean {
   const node = functionOf(run)
   if (node?.body === undefined) return false
-  const parameters = node.parameters.filter(({ name }) => name.getText() !== "this")
+  const parameters = parametersOf(node)
   if (parameters.slice(0, 2).some(({ dotDotDotToken }) => dotDotDotToken !== undefined)) return false
   const step = parameters[1]
   if (step !== undefined && ts.isObjectBindingPattern(step.name)) return !takesKey(step.name)
@@ -61,10 +60,7 @@ export function effectDetector(files: Files): (run: Value) => boolean {
     if (node?.body === undefined) return true
     if (hasModifier(node, ts.SyntaxKind.AsyncKeyword)) return false
     if (node.asteriskToken !== undefined) return true
-    const results = ts.isBlock(node.body)
-      ? returnsIn(node.body).flatMap(({ expression }) => expression ?? [])
-      : [node.body]
-    if (results.every((result) => ts.isObjectLiteralExpression(bare(result)))) return false
+    if (resultsOf(node).every(ts.isObjectLiteralExpression)) return false
     const { fileName } = node.getSourceFile()
     if (!byFile.has(fileName)) byFile.set(fileName, reachesEffect(fileName, files))
     return byFile.get(fileName)!

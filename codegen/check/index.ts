@@ -1,7 +1,5 @@
 import type { Plan } from "../../src/plan/nodes.js"
-import { planNodesOf } from "../../src/plan/ids.js"
-import { withoutUnset } from "../read/arguments.js"
-import { discover, type Discovered, remarksOf } from "../read/discovery.js"
+import { discover, type Discovered, planOf, remarksOf } from "../read/discovery.js"
 import { locationOf, sorted } from "../read/syntax.js"
 import type { Notice } from "../results.js"
 import { effectDetector } from "./code.js"
@@ -20,12 +18,9 @@ export interface CheckedFlow {
   readonly isHeadRead: boolean
 }
 
-function checkedFlow({ flow: { head, links } }: Discovered): CheckedFlow {
-  const name = typeof head.name === "string" ? head.name : undefined
-  return {
-    plan: withoutUnset<Plan>({ name, version: head.version, steps: planNodesOf(links) }),
-    isHeadRead: head.remarks.length === 0 && name === head.name,
-  }
+function checkedFlow({ flow }: Discovered): CheckedFlow {
+  const plan = planOf(flow)
+  return { plan, isHeadRead: flow.head.remarks.length === 0 && plan.name === flow.head.name }
 }
 
 /**
@@ -35,7 +30,6 @@ function checkedFlow({ flow: { head, links } }: Discovered): CheckedFlow {
 export function checkFiles(paths: readonly string[]): {
   findings: Finding[]
   warnings: Notice[]
-  flowCount: number
   flows: CheckedFlow[]
 } {
   const { found, warnings: unread, files } = discover(paths)
@@ -50,10 +44,5 @@ export function checkFiles(paths: readonly string[]): {
     else
       findings.push({ ...notice, rule: "invalid-flow", fix: "Correct this call: as it is, it throws `InvalidFlow`." })
   }
-  return {
-    findings: sorted(findings),
-    warnings: sorted(warnings),
-    flowCount: found.length,
-    flows: found.map(checkedFlow),
-  }
+  return { findings: sorted(findings), warnings: sorted(warnings), flows: found.map(checkedFlow) }
 }

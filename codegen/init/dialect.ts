@@ -1,5 +1,5 @@
 import { importLine } from "../write/imports.js"
-import type { Runner } from "../write/sources.js"
+import type { Runner } from "../write/runners.js"
 import type { Style } from "../write/style.js"
 
 /** How a test is written for one runner. */

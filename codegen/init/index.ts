@@ -1,7 +1,8 @@
-import { basename, join, relative, resolve, sep } from "node:path"
+import { basename, join, resolve } from "node:path"
 import { Refusal, type FileChange } from "../results.js"
-import { assertFolder, dependenciesOf, kindOf, nearest, settingsOf } from "../write/project.js"
-import { lacksTestScript, runnerOf, type Runner } from "../write/sources.js"
+import { assertFolder, dependenciesOf, kindOf, nearest, settingsOf, slashedPath } from "../write/project.js"
+import { lacksTestScript, runnerOf, type Runner } from "../write/runners.js"
+import { shellWord } from "../write/shell.js"
 import { withAdditions, type Additions } from "./manifest.js"
 import { archiveOfOwnCopy, archivePath, testedVersionOf } from "./own-copy.js"
 import { baseManifestOf, projectAt, settingsFilesOf, type Project } from "./project.js"
@@ -21,10 +22,7 @@ function managerOf(root: string): string {
   return managers[lock as keyof typeof managers]
 }
 
-function shellPath(from: string, to: string): string {
-  const path = relative(from, to).replaceAll(sep, "/").replace(/^-/, "./-")
-  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", String.raw`'\''`)}'`
-}
+const shellPath = (from: string, to: string): string => shellWord(slashedPath(from, to).replace(/^-/, "./-"))
 
 function assertEffectFits(version: unknown): void {
   const [major] = testedVersionOf("effect").split(".")
@@ -71,7 +69,7 @@ function sampleFor(project: Project): Sample {
   }
 }
 
-/** Makes a project that runs and tests, or adds to an existing one what it lacks. */
+/** Makes a project that runs and tests, or adds to an existing one what it lacks. Rejects with `Refusal` if it cannot. */
 export async function init({
   dir,
   cwd,

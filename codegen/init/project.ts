@@ -42,6 +42,7 @@ function sourceFolderOf(root: string, sources: readonly Source[]): string {
   return join(root, top !== undefined && others.length === 0 ? top : ".")
 }
 
+/** Throws `Refusal` if its package.json or one of its source files cannot be read. */
 export function projectAt(root: string): Project {
   const path = join(root, "package.json")
   const exists = kindOf(path) === "file"

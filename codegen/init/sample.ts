@@ -1,7 +1,9 @@
 import { join } from "node:path"
 import type { FileChange } from "../results.js"
-import { fileNameOf, importLine, type Style } from "../write/index.js"
-import type { Runner } from "../write/sources.js"
+import { importLine } from "../write/imports.js"
+import { fileNameOf } from "../write/names.js"
+import type { Style } from "../write/style.js"
+import type { Runner } from "../write/runners.js"
 import { quoted } from "../write/syntax.js"
 import { dialectOf } from "./dialect.js"
 

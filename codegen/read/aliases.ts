@@ -1,6 +1,6 @@
 import { ts } from "ts-morph"
 import { declarationOf, declarationsIn } from "./scopes.js"
-import { bare, isAccess, isAssignment, isLogical, walk, writtenKey } from "./syntax.js"
+import { bare, isAccess, isAssignment, isLogical, parametersOf, walk, writtenKey } from "./syntax.js"
 
 export type Path = readonly (string | undefined)[]
 
@@ -84,7 +84,8 @@ export function aliasesIn(source: ts.SourceFile): Map<ts.Node, Alias[]> {
       add(declarationOf(node.left), { expression: node.right, path: [] })
     else if (ts.isCallExpression(node)) {
       const { expression: callee, arguments: args } = node
-      const parameters = functionAt(callee)?.parameters.filter(({ name }) => name.getText() !== "this") ?? []
+      const called = functionAt(callee)
+      const parameters = called ? parametersOf(called) : []
       for (const [index, argument] of args.entries()) bind(parameters[index], argument)
       if (isAccess(callee) && /^(forEach|map)$/.test(writtenKey(callee) ?? "") && args[0] !== undefined)
         bind(functionAt(args[0])?.parameters[0], callee.expression, [undefined])

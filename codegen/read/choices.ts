@@ -1,11 +1,9 @@
 import { ts } from "ts-morph"
-import { returnsIn } from "./functions.js"
 import { declarationOf } from "./scopes.js"
-import { bare, isLogical, ownerOf, walk } from "./syntax.js"
+import { bare, isLogical, ownerOf, returnsIn, walk } from "./syntax.js"
 
 /** The nearest node around an expression that is more than parentheses or type syntax. */
-export const userOf = (node: ts.Node): ts.Node =>
-  ts.findAncestor(node.parent, (outer) => bare(outer as ts.Expression) === outer)!
+export const userOf = (node: ts.Node): ts.Node => ts.findAncestor(node.parent, (outer) => bare(outer) === outer)!
 
 function choiceAround(node: ts.Node): ts.Node | undefined {
   const user = userOf(node)

@@ -1,16 +1,28 @@
 import { resolve } from "node:path"
 import { ts } from "ts-morph"
+import { planNodesOf } from "../../src/plan/ids.js"
+import type { Plan } from "../../src/plan/nodes.js"
 import type { Notice } from "../results.js"
+import { withoutUnset } from "./arguments.js"
 import { appendUnknown, changed } from "./chains.js"
 import { choiceOf, userOf } from "./choices.js"
 import { instanceOf, staticsOf } from "./classes.js"
 import { Files } from "./files.js"
-import { returnsIn } from "./functions.js"
 import { Interpreter } from "./interpreter.js"
 import { isKeyword } from "./keywords.js"
 import type { Module } from "./modules.js"
 import { declarationsIn, nameOf } from "./scopes.js"
-import { excerpt, hasModifier, isAccess, isAssignment, locationOf, ownerOf, walk, writtenKey } from "./syntax.js"
+import {
+  excerpt,
+  hasModifier,
+  isAccess,
+  isAssignment,
+  locationOf,
+  ownerOf,
+  returnsIn,
+  walk,
+  writtenKey,
+} from "./syntax.js"
 import { Fields, Flow, type Frame, frameOf, type Link, type Remark, Unknown, type Value } from "./values.js"
 import { declaredValue } from "./variables.js"
 import { continuesItself, rivalsOf } from "./writes.js"
@@ -173,6 +185,7 @@ class Search {
   }
 }
 
+/** Finds the flows of these files. Throws `Refusal` for a file that cannot be read or parsed. */
 export function discover(paths: readonly string[]): Discovery {
   const search = new Search()
   const { machine, found, order } = search
@@ -204,6 +217,11 @@ export function discover(paths: readonly string[]): Discovery {
     warnings: machine.warnings,
     files: machine.files,
   }
+}
+
+/** A name that could not be read is left out. */
+export function planOf({ head: { name, version }, links }: Flow): Plan {
+  return withoutUnset<Plan>({ name: typeof name === "string" ? name : undefined, version, steps: planNodesOf(links) })
 }
 
 /** All that was remarked on while these flows were read. */

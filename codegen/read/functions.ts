@@ -1,17 +1,7 @@
 import { ts } from "ts-morph"
 import { appendUnknown, emptyBody, unknownFlow } from "./chains.js"
-import { bare, hasModifier, perNode, walk } from "./syntax.js"
+import { bare, hasModifier, returnsIn } from "./syntax.js"
 import { Closure, Flow, type Frame, isPrimitive, List, type Machine, Unknown, type Value } from "./values.js"
-
-/** The `return` statements of one function that are in `root`. */
-export const returnsIn: (root: ts.Node) => ts.ReturnStatement[] = perNode((root: ts.Node) => {
-  const found: ts.ReturnStatement[] = []
-  walk(root, (node) => {
-    if (ts.isReturnStatement(node)) found.push(node)
-    return !ts.isFunctionLike(node) && !ts.isExpression(node)
-  })
-  return found
-})
 
 /** How statements end, unless they run on into the next. */
 type Ending = { readonly value: Value } | "break" | undefined

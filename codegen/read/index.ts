@@ -1,9 +1,8 @@
 import { basename, extname } from "node:path"
-import { planNodesOf } from "../../src/plan/ids.js"
 import type { Plan } from "../../src/plan/nodes.js"
 import type { Location, Notice } from "../results.js"
 import { withoutUnset } from "./arguments.js"
-import { discover, type Discovered, remarksOf } from "./discovery.js"
+import { discover, type Discovered, planOf, remarksOf } from "./discovery.js"
 import { locationOf, sorted } from "./syntax.js"
 
 export interface FoundFlow {
@@ -15,12 +14,12 @@ export interface FoundFlow {
 }
 
 function describe({ flow, variable, node }: Discovered): FoundFlow {
-  const name = typeof flow.head.name === "string" ? flow.head.name : undefined
+  const plan = planOf(flow)
   const location = locationOf(node)
   return withoutUnset<FoundFlow>({
-    name: name ?? variable ?? basename(location.file, extname(location.file)),
+    name: plan.name ?? variable ?? basename(location.file, extname(location.file)),
     variable,
-    plan: withoutUnset<Plan>({ name, version: flow.head.version, steps: planNodesOf(flow.links) }),
+    plan,
     location,
   })
 }

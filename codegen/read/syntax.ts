@@ -27,7 +27,9 @@ export function sorted<Item extends Notice>(notices: readonly Item[]): Item[] {
 }
 
 /** An expression without the parentheses and type syntax around it. */
-export function bare(node: ts.Expression): ts.Expression {
+export function bare(node: ts.Expression): ts.Expression
+export function bare(node: ts.Node): ts.Node
+export function bare(node: ts.Node): ts.Node {
   while (
     ts.isParenthesizedExpression(node) ||
     ts.isAssertionExpression(node) ||
@@ -96,3 +98,24 @@ export function perNode<Key extends ts.Node, Result>(compute: (node: Key) => Res
     return results.get(node) as Result
   }
 }
+
+/** The `return` statements of one function that are in `root`. */
+export const returnsIn: (root: ts.Node) => ts.ReturnStatement[] = perNode((root: ts.Node) => {
+  const found: ts.ReturnStatement[] = []
+  walk(root, (node) => {
+    if (ts.isReturnStatement(node)) found.push(node)
+    return !ts.isFunctionLike(node) && !ts.isExpression(node)
+  })
+  return found
+})
+
+/** The expressions that a function returns, each `bare`. */
+export function resultsOf({ body }: ts.FunctionLikeDeclaration): ts.Expression[] {
+  if (body === undefined) return []
+  const results = ts.isBlock(body) ? returnsIn(body).flatMap(({ expression }) => expression ?? []) : [body]
+  return results.map((result) => bare(result))
+}
+
+/** Those that take an argument, which `this` does not. */
+export const parametersOf = (node: ts.SignatureDeclaration): ts.ParameterDeclaration[] =>
+  node.parameters.filter(({ name }) => name.getText() !== "this")

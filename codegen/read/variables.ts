@@ -3,7 +3,7 @@ import { changed } from "./chains.js"
 import { globalOf } from "./libraries.js"
 import { keyOf, withUnknownAt } from "./objects.js"
 import { type Declaration, declarationOf, exportedIn, nameOf } from "./scopes.js"
-import { isAssignment, ownerOf } from "./syntax.js"
+import { isAssignment, ownerOf, parametersOf } from "./syntax.js"
 import {
   Class,
   Closure,
@@ -52,7 +52,7 @@ function boundValue(machine: Machine, node: Binding, frame: Frame): Value {
   else if (ts.isParameter(node)) {
     const { args } = frame
     if (args === undefined) return new OpenParameter(node.name, "is a parameter, and no call gives it a value")
-    const index = node.parent.parameters.filter(({ name }) => name.getText() !== "this").indexOf(node)
+    const index = parametersOf(node.parent).indexOf(node)
     given = node.dotDotDotToken ? new List(args.items.slice(index), args.rest) : args.at(index)
   } else {
     const isAmbient = (ts.getCombinedModifierFlags(node) & ts.ModifierFlags.Ambient) !== 0

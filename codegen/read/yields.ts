@@ -1,8 +1,7 @@
 import { ts } from "ts-morph"
 import { userOf } from "./choices.js"
-import { returnsIn } from "./functions.js"
 import { declarationOf } from "./scopes.js"
-import { bare, isAccess, ownerOf, walk } from "./syntax.js"
+import { bare, isAccess, ownerOf, resultsOf, walk } from "./syntax.js"
 import { writesTo } from "./writes.js"
 
 export function hasYield(root: ts.Node): boolean {
@@ -15,10 +14,9 @@ export function hasYield(root: ts.Node): boolean {
 }
 
 /** Whether a plain function may give a generator that another makes, as in `(ctx, tools) => other(ctx, tools)`. */
-export function returnsCall({ body }: ts.FunctionLikeDeclaration): boolean {
-  if (body === undefined || hasYield(body)) return false
-  const results = ts.isBlock(body) ? returnsIn(body).flatMap(({ expression }) => expression ?? []) : [body]
-  return results.some((result) => ts.isCallExpression(bare(result)) || ts.isConditionalExpression(bare(result)))
+export function returnsCall(node: ts.FunctionLikeDeclaration): boolean {
+  if (node.body === undefined || hasYield(node.body)) return false
+  return resultsOf(node).some((result) => ts.isCallExpression(result) || ts.isConditionalExpression(result))
 }
 
 function rootOf(node: ts.Expression): ts.Expression {

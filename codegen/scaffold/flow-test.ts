@@ -1,7 +1,7 @@
 import { assertFree, importBlock, notImplemented } from "../write/declarations.js"
 import { importLine } from "../write/imports.js"
 import { group, hardLine, indent, softLine, type Doc } from "../write/layout.js"
-import type { Runner } from "../write/sources.js"
+import type { Runner } from "../write/runners.js"
 import type { Style } from "../write/style.js"
 import { block, docComment, fileOf, objectOf, quoted, statement } from "../write/syntax.js"
 

@@ -25,12 +25,9 @@ export interface Scaffolded {
   readonly warnings: string[]
 }
 
-/** The file for a new action, spec, flow or test, in the style of the project that it goes into. */
+/** The file for a new action, spec, flow or test, in its project's style. Rejects with `Refusal` for bad input. */
 export async function scaffold(request: ScaffoldRequest): Promise<Scaffolded> {
   const { kind, dir, effect, cwd } = request
-  if (!["action", "spec", "flow", "test"].includes(kind)) {
-    throw new Refusal(`Cannot scaffold ${JSON.stringify(kind)}: choose action, spec, flow or test.`)
-  }
   const name = identifierOf(request.name)
   const needs = parseFields(request.needs ?? "", "--needs")
   const gives = parseFields(request.gives ?? "", "--gives")

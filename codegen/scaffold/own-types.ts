@@ -1,5 +1,5 @@
 import { resolve } from "node:path"
-import { importLine } from "../write/imports.js"
+import { typeImportLine } from "../write/imports.js"
 import { packageOf } from "../write/project.js"
 import { sourcesUnder } from "../write/sources.js"
 import type { Style } from "../write/style.js"
@@ -46,10 +46,6 @@ export function importsOfTypes(
       warnings.push(`${cause} the type "${name}". Import it in ${file}.`)
     }
   }
-  const imports = [...namesByFile].map(([path, types]) => {
-    if (style.typescript) return importLine(types, file, path, style, true)
-    const line = importLine(types, file, path, { ...style, printWidth: Infinity, semicolons: false })
-    return `/** @${line.replaceAll("*/", "*\\/")} */`
-  })
+  const imports = [...namesByFile].map(([path, types]) => typeImportLine(types, file, path, style))
   return { imports, warnings }
 }

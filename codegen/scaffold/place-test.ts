@@ -1,9 +1,11 @@
 import { dirname, join, resolve } from "node:path"
 import { Refusal } from "../results.js"
-import { fileNameOf, styleOf } from "../write/index.js"
 import { moduleWarningsAt } from "../write/modules.js"
+import { fileNameOf } from "../write/names.js"
 import { kindOf, nearest, packageOf, readText } from "../write/project.js"
-import { runnerOf, sourcesUnder } from "../write/sources.js"
+import { runnerOf } from "../write/runners.js"
+import { sourcesUnder } from "../write/sources.js"
+import { styleOf } from "../write/style.js"
 import { renderFlowTest } from "./flow-test.js"
 import type { Scaffolded } from "./index.js"
 import { testScriptWarnings } from "./test-script.js"
@@ -52,7 +54,10 @@ function assertFlow(name: string, file: string): void {
   }
 }
 
-/** Unless the user `chose` the directory, the test goes in the package's test folder, or else beside its flow. */
+/**
+ * Unless the user `chose` the directory, the test goes in the package's test folder, or else beside its flow. Throws
+ * `Refusal` unless one file exports a flow of this name.
+ */
 export function scaffoldTest(name: string, directory: string, chose: boolean, cwd: string): Scaffolded {
   const { root, manifest } = packageOf(nearest(directory, "package.json") ? directory : cwd)
   const flowFile = findFlow(name, directory, root)

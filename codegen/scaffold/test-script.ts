@@ -1,6 +1,6 @@
-import { extname, relative, sep } from "node:path"
-import { library, settingsOf, type Settings } from "../write/project.js"
-import { lacksTestScript, runnerOf, type Runner } from "../write/sources.js"
+import { extname } from "node:path"
+import { library, settingsOf, type Settings, slashedPath } from "../write/project.js"
+import { lacksTestScript, runnerOf, type Runner } from "../write/runners.js"
 
 /** Whether a `node --test` script reaches the file on Node 20, which by itself finds and reads only JavaScript. */
 function nodeRuns(script: string, file: string): boolean {
@@ -25,7 +25,7 @@ function nodeRuns(script: string, file: string): boolean {
 /** What to change, if the package's test script cannot run a test that is written for `runner`. */
 export function testScriptWarnings(root: string, manifest: Settings, path: string, runner: Runner): string[] {
   const { test, pretest } = settingsOf(manifest.scripts)
-  const file = relative(root, path).replaceAll(sep, "/")
+  const file = slashedPath(root, path)
   const typescript = extname(file) === ".ts"
   const used = runnerOf(manifest)
   if (used === "vitest" && !lacksTestScript(manifest)) return []

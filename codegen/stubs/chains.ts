@@ -1,6 +1,7 @@
 import { ts } from "ts-morph"
+import { bare } from "../read/syntax.js"
 import { INLINE_STEP, KEYWORDS, type Path, type Position } from "./positions.js"
-import { bare, isCallback, literalText, membersOf, resolved } from "./syntax.js"
+import { isCallback, literalText, membersOf, resolved } from "./syntax.js"
 
 /** One call of a keyword. */
 export type Link = ts.CallExpression & { readonly expression: ts.PropertyAccessExpression }

@@ -1,8 +1,9 @@
 import { ts } from "ts-morph"
+import { bare, resultsOf } from "../read/syntax.js"
 import { bodiesOf, keywordOf, type Link, nodesAt } from "./chains.js"
 import { filledKeys, isVague, type Key, keysOf, needsOf, propertyType } from "./shapes.js"
 import type { Site } from "./sites.js"
-import { bare, type Callback, isCallback, literalText, membersOf, returnsOf } from "./syntax.js"
+import { type Callback, isCallback, literalText, membersOf } from "./syntax.js"
 import { membersIn, oneOf, referencesTo, type Use, Uses } from "./weakest.js"
 
 /** A sketch with its probes, as the checker sees it while the stubs need nothing. */
@@ -39,7 +40,7 @@ function lacking(checker: ts.TypeChecker, wanted: readonly Key[], context: ts.Ty
 /** The type that the code around a read of the context expects of it. */
 function expectedOf(read: ts.Node, callback: Callback, site: Site, draft: Draft): ts.Type | undefined {
   const { checker } = draft
-  const results = returnsOf(callback)
+  const results: ts.Node[] = resultsOf(callback)
   const negated = ts.isPrefixUnaryExpression(read.parent) && read.parent.operator === ts.SyntaxKind.ExclamationToken
   if (results.includes(negated ? read.parent : read))
     return site.role === "condition" ? checker.getBooleanType() : undefined
@@ -129,7 +130,7 @@ function usesAt(site: Site, sites: readonly Site[], draft: Draft): Map<string, U
     return new Map((needs ? keysOf(checker, needs) : []).map(({ name, types }) => [name, typed(types)]))
   }
   const placed = (node: ts.Node): Use[] =>
-    returnsOf(copy).includes(node)
+    resultsOf(copy).includes(node as ts.Expression)
       ? askedOfResult(node, site, sites, draft)
       : typed([expectedOf(node, copy, site, draft)])
   return membersIn(new Uses(checker, copy, placed).ofBinding(parameter.name))

@@ -1,6 +1,7 @@
 import type { ts } from "ts-morph"
+import { bare, resultsOf } from "../read/syntax.js"
 import { bodiesOf, type Chains, keywordOf, type Link } from "./chains.js"
-import { bare, isCallback, literalText, membersOf, returnsOf } from "./syntax.js"
+import { isCallback, literalText, membersOf } from "./syntax.js"
 
 /** A stub that runs before some place, and the key under which its result is put. */
 export interface Giver {
@@ -55,6 +56,6 @@ export class Givers {
 
   #inBody(body: ts.Node): Giver[] {
     if (this.isStub(body)) return [{ node: body, into: undefined }]
-    return (isCallback(body) ? returnsOf(body) : [body]).flatMap((chain) => this.#atEndOf(chain, false))
+    return (isCallback(body) ? resultsOf(body) : [body]).flatMap((chain) => this.#atEndOf(chain, false))
   }
 }

@@ -1,11 +1,11 @@
 import { resolve } from "node:path"
+import { locationAt } from "../read/syntax.js"
 import type { FileChange, Notice } from "../results.js"
 import { inserted, moved } from "./edits.js"
 import { Homes } from "./homes.js"
 import { Inference } from "./inference.js"
 import { leftoversOf } from "./leftovers.js"
 import { readSketches } from "./sketch.js"
-import { locate } from "./syntax.js"
 import { configOf, Workspace } from "./workspace.js"
 
 export interface Stubs {
@@ -36,7 +36,7 @@ function stubsInProject(config: string | undefined, paths: readonly string[]): S
     ...inference.remarks
       .filter(({ node }) => node.getSourceFile() === sketch.source)
       .map(({ node, message }) => ({
-        ...locate(workspace.source(sketch.path), moved(node.getStart(), added)),
+        ...locationAt(workspace.source(sketch.path), moved(node.getStart(), added)),
         message,
       })),
     ...leftoversOf(sketch, added, workspace),

@@ -1,6 +1,6 @@
 import { dirname } from "node:path"
 import { ts } from "ts-morph"
-import type { Field } from "../write/index.js"
+import type { Field } from "../write/fields.js"
 import { type Demand, demandsAt, demandsOf, type Draft, mapperOf, readsAt } from "./demands.js"
 import { counterpart, inserted, type Insertion } from "./edits.js"
 import { type Giver, Givers } from "./givers.js"

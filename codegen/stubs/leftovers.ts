@@ -1,8 +1,9 @@
 import { ts } from "ts-morph"
+import { locationAt } from "../read/syntax.js"
 import type { Notice } from "../results.js"
 import { type Insertion, moved } from "./edits.js"
 import type { Sketch } from "./sketch.js"
-import { descendants, locate } from "./syntax.js"
+import { descendants } from "./syntax.js"
 import { messageOf, type Workspace } from "./workspace.js"
 
 const UNKNOWN_NAME = new Set([2304, 2552, 18004])
@@ -39,7 +40,7 @@ export function leftoversOf(sketch: Sketch, imports: readonly Insertion[], works
         isUnstubbed(found) || (inChain(found.start ?? 0) && (imports.length > 0 || UNKNOWN_NAME.has(found.code))),
     )
     .map((diagnostic) => ({
-      ...locate(source, diagnostic.start ?? 0),
+      ...locationAt(source, diagnostic.start ?? 0),
       message: explained(diagnostic) + (isUnstubbed(diagnostic) ? IN_GENERATOR : ""),
     }))
 }

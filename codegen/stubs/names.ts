@@ -16,7 +16,7 @@ export class Names {
   readonly #imported = new Map<ts.Symbol, Reach>()
 
   constructor(
-    private readonly program: ts.Program,
+    program: ts.Program,
     private readonly sketch: ts.SourceFile,
     txgen: ts.Symbol | undefined,
   ) {
@@ -58,9 +58,8 @@ export class Names {
       const outer = this.of(container)
       return outer && { ...outer, path: [...outer.path, exported[0]] }
     }
-    const file = declaration.getSourceFile()
-    const isLibrary = this.program.isSourceFileFromExternalLibrary(file) || file.fileName.includes("/node_modules/")
-    return isLibrary ? undefined : { from: { file: file.fileName }, path: [exported[0]] }
+    const file = declaration.getSourceFile().fileName
+    return file.includes("/node_modules/") ? undefined : { from: { file }, path: [exported[0]] }
   }
 
   /** An exported object type that has a key of exactly this type, for one that has no name of its own. */

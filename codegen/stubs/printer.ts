@@ -1,11 +1,10 @@
 import { ts } from "ts-morph"
+import { isIdentifier } from "../write/names.js"
 import type { Names, Reach } from "./names.js"
 import { alternativesOf, isSpellable, type Key, keyOf } from "./shapes.js"
 
 /** The most unnamed object types in one key. Past it a type is cut short, since writing one out can be exponential. */
 const MOST_OBJECTS = 200
-
-const IDENTIFIER = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u
 
 /** How the file that a type is written into refers to names, and quotes strings. */
 export interface Spelling {
@@ -157,7 +156,7 @@ export class Printer {
         .map((index) => `[key: ${this.#print(index.keyType)}]: ${this.#print(index.type)}`),
       ...visible.map((property) => {
         const key = keyOf(checker, property)
-        const name = IDENTIFIER.test(key.name) ? key.name : this.spelling.quote(key.name)
+        const name = isIdentifier(key.name) ? key.name : this.spelling.quote(key.name)
         const modifier = modifiersOf(property) & ts.ModifierFlags.Readonly ? "readonly " : ""
         return `${modifier}${name}${key.optional ? "?" : ""}: ${this.ofKey(key)}`
       }),

@@ -1,31 +1,15 @@
 import { readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { ts } from "ts-morph"
-
-const hasFlag = (node: ts.Declaration, flag: ts.ModifierFlags): boolean =>
-  (ts.getCombinedModifierFlags(node) & flag) !== 0
+import { exportedIn, nameOf } from "../read/scopes.js"
 
 /** The values that a statement exports by name. */
 function exportedBy(statement: ts.Statement): string[] {
-  if (ts.isExportDeclaration(statement)) {
-    const { exportClause: clause, isTypeOnly } = statement
-    if (isTypeOnly || clause === undefined || !ts.isNamedExports(clause)) return []
-    return clause.elements.filter((element) => !element.isTypeOnly).map(({ name }) => name.text)
-  }
-  const declarations = ts.isVariableStatement(statement)
-    ? statement.declarationList.declarations
-    : ts.isClassDeclaration(statement) || ts.isFunctionDeclaration(statement)
-      ? [statement]
-      : []
-  return [...declarations]
-    .filter((node) => hasFlag(node, ts.ModifierFlags.Export) && !hasFlag(node, ts.ModifierFlags.Default))
-    .flatMap(({ name }) => (name ? boundBy(name) : []))
+  if (!ts.isExportDeclaration(statement)) return exportedIn([statement]).map(nameOf)
+  const { exportClause: clause, isTypeOnly } = statement
+  if (isTypeOnly || clause === undefined || !ts.isNamedExports(clause)) return []
+  return clause.elements.filter((element) => !element.isTypeOnly).map(({ name }) => name.text)
 }
-
-const boundBy = (name: ts.BindingName): string[] =>
-  ts.isIdentifier(name)
-    ? [name.text]
-    : [...name.elements].flatMap((element) => (ts.isBindingElement(element) ? boundBy(element.name) : []))
 
 /** The files of one folder. Only those that mention a name are parsed. */
 export class Siblings {

@@ -1,7 +1,8 @@
 import { ts } from "ts-morph"
+import { bare, resultsOf } from "../read/syntax.js"
 import { type Chains, type Link, nodesAt, positionsOf } from "./chains.js"
 import { COMBINATORS, FUNCTIONS, type Position, type Role } from "./positions.js"
-import { bare, descendants, isCallback, returnsOf } from "./syntax.js"
+import { descendants, isCallback } from "./syntax.js"
 
 export type Kind = "action" | "pivot" | "spec" | "event" | "error"
 
@@ -65,7 +66,7 @@ export function sitesIn(source: ts.SourceFile, chains: Chains): { sites: Site[];
     visited.add(node)
     const parts = partsOf(node, role)
     if (parts) return parts.forEach((part) => add(bare(part), role, link))
-    if (role === "failure" && isCallback(node)) return returnsOf(node).forEach((error) => add(error, role, link))
+    if (role === "failure" && isCallback(node)) return resultsOf(node).forEach((error) => add(error, role, link))
     if (role === "failure" && !ts.isNewExpression(node)) return
     const named = ts.isNewExpression(node) && role === "failure" ? node.expression : node
     const kind = ts.isIdentifier(named) && named.text !== "undefined" ? kindOf(named, role) : undefined

@@ -57,7 +57,7 @@ function sketchOf(path: string, bom: string, workspace: Workspace): Sketch | und
   return sketch
 }
 
-/** Reads files, and leaves out those that have no txgen to use. */
+/** Reads files, and leaves out those that have no txgen to use. Throws `Refusal` for one that stubs cannot be added to. */
 export function readSketches(paths: readonly string[], workspace: Workspace): Sketch[] {
   const marked = paths.map((path) => {
     if (!/\.[cm]?[jt]sx?$/.test(path)) throw new Refusal(`${path} is neither TypeScript nor JavaScript.`)

@@ -1,7 +1,9 @@
 import { extname } from "node:path"
-import { type Field, importLine, renderFile, type Style, styleOf } from "../write/index.js"
+import { assertFree, renderFile } from "../write/declarations.js"
+import type { Field } from "../write/fields.js"
+import { typeImportLine } from "../write/imports.js"
 import { hardLine } from "../write/layout.js"
-import { assertFree } from "../write/declarations.js"
+import { type Style, styleOf } from "../write/style.js"
 import { block, fileOf, quoted, statement } from "../write/syntax.js"
 import type { Reach } from "./names.js"
 import type { Spelling } from "./printer.js"
@@ -67,12 +69,7 @@ export class Stub implements Spelling {
     for (const [local, { from, name }] of this.#imports)
       if (used.has(local))
         byModule.set(from, [...(byModule.get(from) ?? []), local === name ? name : `${name} as ${local}`])
-    const inComment = { ...this.style, semicolons: false, printWidth: Infinity }
-    return [...byModule].map(([from, names]) =>
-      this.style.typescript
-        ? importLine(names.toSorted(), this.path, from, this.style, true)
-        : `/** @${importLine(names.toSorted(), this.path, from, inComment).replaceAll("*/", "*\\/")} */`,
-    )
+    return [...byModule].map(([from, names]) => typeImportLine(names.toSorted(), this.path, from, this.style))
   }
 
   #errorClass(): string {

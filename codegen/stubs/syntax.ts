@@ -1,29 +1,17 @@
 import { ts } from "ts-morph"
-import type { Location } from "../results.js"
+import { bare, locationAt, walk } from "../read/syntax.js"
 
 export type Callback = ts.ArrowFunction | ts.FunctionExpression | ts.MethodDeclaration
 
 export const isCallback = (node: ts.Node): node is Callback =>
   ts.isArrowFunction(node) || ts.isFunctionExpression(node) || ts.isMethodDeclaration(node)
 
-/** An expression without the parentheses and type assertions around it. */
-export function bare(node: ts.Node): ts.Node {
-  const wrapped =
-    ts.isParenthesizedExpression(node) ||
-    ts.isAsExpression(node) ||
-    ts.isSatisfiesExpression(node) ||
-    ts.isNonNullExpression(node)
-  return wrapped ? bare(node.expression) : node
-}
-
 /** The nodes at or below `root` that pass a test, outer ones first. */
 export function descendants<Found extends ts.Node>(root: ts.Node, test: (node: ts.Node) => node is Found): Found[] {
   const found: Found[] = []
-  const visit = (node: ts.Node): void => {
+  walk(root, (node) => {
     if (test(node)) found.push(node)
-    ts.forEachChild(node, visit)
-  }
-  visit(root)
+  })
   return found
 }
 
@@ -41,29 +29,14 @@ export function membersOf(node: ts.Node | undefined): Map<string, ts.Node> {
   return members
 }
 
-/** The expressions that a callback returns. */
-export function returnsOf(callback: Callback): ts.Node[] {
-  const { body } = callback
-  if (body === undefined) return []
-  if (!ts.isBlock(body)) return [bare(body)]
-  return descendants(body, ts.isReturnStatement)
-    .filter((statement) => ts.findAncestor(statement, ts.isFunctionLike) === callback)
-    .flatMap(({ expression }) => (expression ? [bare(expression)] : []))
-}
-
 export function literalText(node: ts.Node | undefined): string | undefined {
   const literal = node && bare(node)
   return literal && ts.isStringLiteralLike(literal) ? literal.text : undefined
 }
 
-export function locate(source: ts.SourceFile, offset: number): Location {
-  const { line, character } = source.getLineAndCharacterOfPosition(offset)
-  return { file: source.fileName, line: line + 1, column: character + 1 }
-}
-
 /** `file:line:col`, as a refusal starts. */
 export function placeOf(source: ts.SourceFile, offset: number): string {
-  const { file, line, column } = locate(source, offset)
+  const { file, line, column } = locationAt(source, offset)
   return `${file}:${line}:${column}`
 }
 

@@ -1,4 +1,5 @@
 import { ts } from "ts-morph"
+import { isIdentifier } from "../write/names.js"
 import { isVague } from "./shapes.js"
 import { descendants, isCallback, literalText } from "./syntax.js"
 
@@ -146,8 +147,7 @@ export function weakest(uses: readonly Use[], checker: ts.TypeChecker, print: (t
     ...(has("called") ? [`(...values: unknown[]): ${within("called")}`] : []),
     ...(has("entry") ? [`[key: string]: ${has("member") ? "unknown" : within("entry")}`] : []),
     ...[...membersIn(uses)].map(
-      ([name, own]) =>
-        `${/^[a-z$_][\w$]*$/i.test(name) ? name : JSON.stringify(name)}: ${weakest(own, checker, print)}`,
+      ([name, own]) => `${isIdentifier(name) ? name : JSON.stringify(name)}: ${weakest(own, checker, print)}`,
     ),
   ]
   return `{ ${members.join("; ")} }`

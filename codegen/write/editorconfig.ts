@@ -1,6 +1,6 @@
-import { join, relative, sep } from "node:path"
+import { join } from "node:path"
 import { known, type Format } from "./format.js"
-import { ancestorsOf, kindOf, library, readText } from "./project.js"
+import { ancestorsOf, kindOf, library, readText, slashedPath } from "./project.js"
 
 /** Whether a glob in a configuration of `folder` covers `file`. One with no slash applies at any depth. */
 export function covers(globs: unknown, folder: string, file: string): boolean {
@@ -8,7 +8,7 @@ export function covers(globs: unknown, folder: string, file: string): boolean {
   if (patterns.length === 0) return false
   if (patterns.includes("*")) return true
   const anchored = patterns.map((glob) => (glob.includes("/") ? glob.replace(/^\.?\//, "") : `**/${glob}`))
-  return library("picomatch").isMatch(relative(folder, file).replaceAll(sep, "/"), anchored, { dot: true })
+  return library("picomatch").isMatch(slashedPath(folder, file), anchored, { dot: true })
 }
 
 export function sizeOf(value: unknown): number | undefined {

@@ -1,7 +1,7 @@
 import { camelCase, kebabCase, pascalCase, snakeCase } from "change-case"
 import { Refusal } from "../results.js"
 
-export const fileCases = { kebab: kebabCase, camel: camelCase, pascal: pascalCase, snake: snakeCase }
+const fileCases = { kebab: kebabCase, camel: camelCase, pascal: pascalCase, snake: snakeCase }
 export type FileCase = keyof typeof fileCases
 
 const reserved = new Set(
@@ -21,7 +21,7 @@ export const isIdentifier = (text: string): boolean =>
   /^[a-z$_][\w$]*$/i.test(text) || /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u.test(text)
 export const isReserved = (word: string): boolean => reserved.has(word)
 
-/** The variable for a name typed in any case style: `reserve-stock` and `Reserve Stock` give `reserveStock`. */
+/** The variable for a name in any case style: `reserve-stock` gives `reserveStock`. Throws `Refusal` if there is none. */
 export function identifierOf(name: string): string {
   const refuse = (reason: string): never => {
     throw new Refusal(`${JSON.stringify(name.slice(0, longestName))} cannot be a name: ${reason}.`)

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module"
-import { dirname, join, resolve } from "node:path"
+import { dirname, join, relative, resolve, sep } from "node:path"
 import stripJsonComments from "strip-json-comments"
 import { Refusal } from "../results.js"
 
@@ -32,6 +32,9 @@ export function ancestorsOf(directory: string): string[] {
   return dirname(folder) === folder ? [folder] : [folder, ...ancestorsOf(dirname(folder))]
 }
 
+/** The way from a folder to a path, as imports, globs and scripts spell it on any system. */
+export const slashedPath = (from: string, to: string): string => relative(from, to).replaceAll(sep, "/")
+
 export function kindOf(path: string): "file" | "folder" | undefined {
   try {
     const stats = fs.statSync(path, { throwIfNoEntry: false })
@@ -60,6 +63,7 @@ export function reading<Value>(path: string, read: () => Value): Value {
   }
 }
 
+/** Throws `Refusal` if the file cannot be read or parsed. */
 export function readSettings(path: string, parse: (text: string) => unknown = parseJson): Settings {
   return settingsOf(reading(path, () => parse(readText(path))))
 }

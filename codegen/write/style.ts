@@ -44,7 +44,10 @@ function extensionOf(sources: readonly Source[], manifest: Settings, hasTsconfig
   return manifest.type === "module" || imports ? ".js" : ".mjs"
 }
 
-/** The style for a new file in `directory`, which need not exist. No code of the project is run. */
+/**
+ * The style for a new file in `directory`, which need not exist. No code of the project is run. Throws `Refusal` for
+ * settings that cannot be read.
+ */
 export function styleOf(directory: string): Style {
   const { root, manifest } = packageOf(directory)
   const sources = reading(directory, () => neighboursOf(directory, root))

@@ -3,14 +3,14 @@ import { outlineOf } from "../diagram/outline.js"
 import { leavesOf } from "../diagram/scene.js"
 import { type Desk, hasFlow } from "../engine/desk.js"
 import { barsCancelling, entriesOf } from "../engine/entries.js"
-import { inspect, rowOf } from "../engine/inspect.js"
+import { inspect } from "../engine/inspect.js"
 import type { Link } from "../engine/link.js"
-import { summaryOf } from "../engine/summary.js"
 import { Problem } from "../http/problem.js"
 import type { Plan } from "../plan/nodes.js"
 import { diagramOf } from "./diagram.js"
 import { excerptOf, shortened } from "./excerpt.js"
 import { progressOf } from "./progress.js"
+import { wordedRow } from "./row.js"
 import { spansOf, timelineOf } from "./timeline.js"
 import type { Detail } from "./types.js"
 
@@ -40,7 +40,7 @@ export async function detailOf(
     leaf.type === "mark" && leaf.node?.kind === "wait" ? leaf.node.event : [],
   )
   return {
-    ...rowOf(summaryOf(run), engines),
+    ...wordedRow(run, engines),
     stamp,
     input: excerptOf(view.input),
     result: excerptOf(outcome?.status === "committed" ? outcome.context : outcome?.error),

@@ -1,10 +1,9 @@
 import { STATUSES } from "../engine/desk.js"
 import { problemWithId } from "../engine/ids.js"
-import { rowOf } from "../engine/inspect.js"
 import type { Link } from "../engine/link.js"
 import type { RunQuery, RunRecord, RunStatus } from "../engine/store.js"
-import { summaryOf } from "../engine/summary.js"
 import { Problem } from "../http/problem.js"
+import { wordedRow } from "./row.js"
 import type { Listing } from "./types.js"
 
 const PAGE = 50
@@ -65,7 +64,7 @@ export async function listingOf(link: Link, params: URLSearchParams): Promise<Om
   const rows = [...(exact && cursor === undefined ? [exact] : []), ...page.filter(({ id }) => id !== exact?.id)]
   const named = [...engines.flatMap(({ flows }) => flows), ...stuck, ...retrying, ...runs]
   return {
-    rows: rows.map((run) => rowOf(summaryOf(run), engines)),
+    rows: rows.map((run) => wordedRow(run, engines)),
     next: runs.length > PAGE ? cursorOf(page.at(-1)!) : undefined,
     counts: { stuck: stuck.length, retrying: retrying.length, most: MOST_COUNTED },
     flows: [...new Set(named.map((one) => one.flow))].toSorted(),

@@ -1,10 +1,16 @@
 import type { Moment, RunRow, UnresolvedView } from "../engine/inspect.js"
 import type { Group } from "../diagram/scene.js"
 
+/** A run, with its words. */
+export interface Row extends RunRow {
+  readonly title: string
+  readonly notes: readonly string[]
+}
+
 /** One page of the list. */
 export interface Listing {
   readonly store: string
-  readonly rows: readonly RunRow[]
+  readonly rows: readonly Row[]
   /** The `after` of the next page. */
   readonly next: string | undefined
   /** In the whole store. A count stops at `most`. */
@@ -85,7 +91,7 @@ export interface Gap {
 export type Shape = Box | Block | Gap
 
 /** One run, in a size that does not grow with its log. */
-export interface Detail extends RunRow {
+export interface Detail extends Row {
   readonly store: string
   /** Changes whenever the rest may have. */
   readonly stamp: string

@@ -4,7 +4,9 @@ import ts from "typescript-5"
 import { expect, test } from "vitest"
 import { Refusal } from "../../codegen/results.js"
 import { scaffold, type ScaffoldRequest } from "../../codegen/scaffold/index.js"
-import { parseFields, renderFile, styleOf } from "../../codegen/write/index.js"
+import { renderFile } from "../../codegen/write/declarations.js"
+import { parseFields } from "../../codegen/write/fields.js"
+import { styleOf } from "../../codegen/write/style.js"
 import {
   compileErrors,
   expectFormatted,

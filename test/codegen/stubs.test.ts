@@ -241,6 +241,19 @@ test("a name that a file beside the sketch exports is imported from there", () =
   expect(read("gives/ship.ts")).toBe(sketches.gives?.["ship.ts"])
 })
 
+test("a type that a linked package keeps to itself is imported from its file", () => {
+  const [flow] = write({
+    "linked/app/flow.ts": `${TX}import type { Input } from "linked"\nexport const flow = tx<Input>().step(look)`,
+    "linked/library/package.json": `{ "type": "module", "exports": "./index.ts" }`,
+    "linked/library/index.ts": `import type { Inner } from "./inner.js"\nexport type Input = { all: Inner[] }`,
+    "linked/library/inner.ts": "export class Inner { #secret = 1 }",
+  })
+  symlinkSync(join(root, "linked/library"), join(root, "node_modules/linked"), "junction")
+  const { changes, warnings } = stubs([flow!])
+  expect(warnings).toEqual([])
+  expect(changes[0]!.content).toContain(`import type { Inner } from "../library/inner.js"`)
+})
+
 describe("refuses, with the place,", () => {
   test.each([
     ["a syntax error", "tx().step(a", {}, /flow\.ts:2:12: '\)' expected/],

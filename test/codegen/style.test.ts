@@ -1,7 +1,9 @@
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { Refusal } from "../../codegen/results.js"
-import { fileNameOf, importLine, styleOf } from "../../codegen/write/index.js"
+import { importLine } from "../../codegen/write/imports.js"
+import { fileNameOf } from "../../codegen/write/names.js"
+import { styleOf } from "../../codegen/write/style.js"
 import { folderWith } from "./scaffold-support.js"
 
 const styleWith = (files: Record<string, string | object>) =>

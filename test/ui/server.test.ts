@@ -59,6 +59,7 @@ test.each(storeKinds)(
     const first = await list()
     const all = [...(await idsOf()), ...(await idsOf({ after: first.next }))]
     expect(all.slice(0, 2)).toEqual(["order-stuck", "payout"])
+    expect(first.rows[1]).toMatchObject({ title: "payout", notes: [expect.stringMatching(/^attempt \d+ of /)] })
     expect([first.rows.length, all.length, new Set(all).size]).toEqual([50, 58, 58])
     expect(await idsOf({ flow: "payout" })).toEqual(["payout"])
     expect(await idsOf({ status: "stuck", search: "order" })).toEqual(["order-stuck"])

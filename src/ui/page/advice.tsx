@@ -3,7 +3,7 @@ import type { Unresolved } from "../../types/outcome.js"
 import type { Detail } from "../types.js"
 import { Icon, type Look, LOOKS } from "./badge.js"
 import type { Deed } from "./dialog.js"
-import { flowOf, numeral, visible, visibleLines } from "./words.js"
+import { numeral, visible, visibleLines } from "./words.js"
 
 const REASONS: Record<Unresolved["reason"], readonly [what: string, remedy: string]> = {
   undoFailed: [
@@ -125,7 +125,8 @@ export function Advice({ run, onDeed }: Props): VNode {
       {run.orphaned && (
         <Banner look={{ ...LOOKS.retrying, icon: "alert" }} title="No live process has this flow">
           <p>
-            Nothing moves until an engine with <code>{flowOf(run)}</code> starts. What you send here is kept for it.
+            Nothing moves until an engine with <code>{visible(run.title)}</code> starts. What you send here is kept for
+            it.
           </p>
         </Banner>
       )}

@@ -1,13 +1,12 @@
 import type { VNode } from "preact"
 import { useEffect, useRef } from "preact/hooks"
-import type { RunRow } from "../../engine/inspect.js"
 import type { RunStatus } from "../../engine/store.js"
-import type { Listing } from "../types.js"
+import type { Listing, Row } from "../types.js"
 import { useLive } from "./api.js"
 import { Badge, Icon, LOOKS } from "./badge.js"
 import { Frame } from "./frame.js"
 import { linkTo, type Place, shiftTo } from "./place.js"
-import { ageOf, flowOf, noteOf, numeral, visible } from "./words.js"
+import { ageOf, numeral, visible, visibleLine } from "./words.js"
 
 const STATUSES: readonly RunStatus[] = ["stuck", "retrying", "running", "waiting", "committed", "rolledBack"]
 
@@ -76,7 +75,7 @@ function Filters({ place, flows }: { readonly place: Place; readonly flows: read
   )
 }
 
-const Row = ({ run }: { readonly run: RunRow }): VNode => (
+const RowView = ({ run }: { readonly run: Row }): VNode => (
   <tr class={run.status === "stuck" || run.status === "retrying" ? `urgent ${LOOKS[run.status].tone}` : undefined}>
     <td>
       <Badge of={run.status} />
@@ -84,8 +83,8 @@ const Row = ({ run }: { readonly run: RunRow }): VNode => (
     <td class="id">
       <a href={linkTo({ run: run.id })}>{visible(run.id)}</a>
     </td>
-    <td>{flowOf(run)}</td>
-    <td class="note">{noteOf(run)}</td>
+    <td>{visible(run.title)}</td>
+    <td class="note">{visibleLine(run.notes.join(" · "))}</td>
     <td class="age">
       <time dateTime={run.createdAt}>{ageOf(run.createdAt)}</time>
     </td>
@@ -112,7 +111,7 @@ function Runs({ place, listing }: { readonly place: Place; readonly listing: Lis
           </thead>
           <tbody>
             {rows.map((run) => (
-              <Row key={run.id} run={run} />
+              <RowView key={run.id} run={run} />
             ))}
           </tbody>
         </table>

@@ -11,7 +11,7 @@ import { Frame } from "./frame.js"
 import type { Place } from "./place.js"
 import { Timeline } from "./timeline.js"
 import { Value } from "./value.js"
-import { ageOf, clockOf, dayOf, flowOf, visible } from "./words.js"
+import { ageOf, clockOf, dayOf, visible } from "./words.js"
 
 const MESSAGES = { send: "event", cancel: "cancellation", retry: "retry", resolve: "resolution" }
 
@@ -67,7 +67,7 @@ function Run({
             </span>
           </div>
           <p class="quiet">
-            {flowOf(run)} · started {dayOf(began)}, {clockOf(began)} · status changed {ageOf(run.updatedAt)}
+            {visible(run.title)} · started {dayOf(began)}, {clockOf(began)} · status changed {ageOf(run.updatedAt)}
             {run.rollingBack && " · rolling back"}
           </p>
         </div>

@@ -5,7 +5,7 @@ import type { Detail, Line } from "../types.js"
 import { Icon, type Look, LOOKS } from "./badge.js"
 import { linkTo, type Place } from "./place.js"
 import { Value } from "./value.js"
-import { clockOf, dayOf, lengthOf, momentOf, numeral, visible } from "./words.js"
+import { clockOf, dayOf, lengthOf, momentOf, numeral, visible, visibleLine } from "./words.js"
 
 const LABELS: Readonly<Record<string, string>> = {
   begun: "Started",
@@ -54,7 +54,7 @@ function LineView({ line, scale }: { readonly line: Line; readonly scale: Scale 
         {visible(step ?? event ?? "")}
         {attempt > 1 && <span class="quiet"> attempt&nbsp;{attempt}</span>}
         {due !== undefined && <span class="quiet"> until {momentOf(due, at)}</span>}
-        {detail && type !== "ended" && <small>{visible(detail.replace(/\r?\n/g, " "))}</small>}
+        {detail && type !== "ended" && <small>{visibleLine(detail)}</small>}
       </span>
       <span class="track" aria-hidden="true">
         <i style={{ left: share(at - scale.start), width: share(endOf(line) - at) }} />

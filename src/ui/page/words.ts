@@ -1,16 +1,15 @@
 import { visible } from "../../diagram/text.js"
 import { UNITS } from "../../diagram/words.js"
-import type { RunRow } from "../../engine/inspect.js"
 
 export { visible }
 
 /** For a message, whose lines may stay. */
 export const visibleLines = (text: string): string => text.split(/\r?\n/).map(visible).join("\n")
 
-export const numeral = (count: number): string => count.toLocaleString("en")
+/** For a message that has only one line. */
+export const visibleLine = (text: string): string => visible(text.replace(/\r?\n/g, " "))
 
-export const flowOf = ({ flow, version }: RunRow): string =>
-  visible(version === undefined ? flow : `${flow}@${version}`)
+export const numeral = (count: number): string => count.toLocaleString("en")
 
 export function lengthOf(millis: number): string {
   const [unit, size] = UNITS.find(([, least]) => millis >= least) ?? ["ms", 1]
@@ -39,16 +38,4 @@ export const dayOf = (millis: number): string => calendar.format(millis)
 export function momentOf(millis: number, now: number): string {
   if (Number.isNaN(new Date(millis).getTime())) return "never"
   return dayOf(millis) === dayOf(now) ? clockOf(millis) : `${dayOf(millis)}, ${clockOf(millis)}`
-}
-
-/** What a run is doing, or why it ended. */
-export function noteOf({ waitingFor, queued, rollingBack, failedAt, attempt, error, orphaned }: RunRow): string {
-  const parts = [
-    failedAt !== undefined && `${attempt === undefined ? "failed at" : `attempt ${attempt} of`} ${failedAt}: ${error}`,
-    waitingFor !== undefined && `waits for ${waitingFor}`,
-    queued && "waits for its exclusive keys",
-    rollingBack && "rolling back",
-    orphaned && "no live process has this flow",
-  ]
-  return visible(parts.filter(Boolean).join(" · ").replace(/\r?\n/g, " "))
 }

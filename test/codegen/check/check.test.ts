@@ -11,9 +11,9 @@ const retried = (run: string, more = "") =>
 
 test("the examples raise no alarm", () => {
   const cwd = fileURLToPath(new URL("../../../examples", import.meta.url))
-  const { findings, flowCount } = checkFiles(globSync("**/*.ts", { cwd, absolute: true, ignore: ["**/node_modules"] }))
+  const { findings, flows } = checkFiles(globSync("**/*.ts", { cwd, absolute: true, ignore: ["**/node_modules"] }))
   expect(findings).toEqual([])
-  expect(flowCount).toBeGreaterThan(0)
+  expect(flows.length).toBeGreaterThan(0)
 })
 
 test.each([
@@ -59,7 +59,7 @@ test.each([
   `tx().recover((t) => t.fail(e), [Error], b).loop(2, (t) => t.fail(e), { continueOn: [Error] }).step(a)`,
   `tx().procedure((t) => t.optional(yes, (u) => u.succ()).fail(e)).step(a)`,
 ])("nothing is found in %s", (code) => {
-  expect(check(code)).toMatchObject({ findings: [], flowCount: 1 })
+  expect(check(code)).toMatchObject({ findings: [], flows: [expect.anything()] })
 })
 
 test.each([

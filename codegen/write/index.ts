@@ -1,5 +1,0 @@
-export { renderFile, type Declaration } from "./declarations.js"
-export { parseFields, type Field } from "./fields.js"
-export { importLine } from "./imports.js"
-export { fileNameOf, identifierOf } from "./names.js"
-export { styleOf, type Style } from "./style.js"
