@@ -1,5 +1,6 @@
 import { shellWord } from "../codegen/write/shell.js"
-import type { Json, Moment, RunRow, RunView, UnresolvedView } from "../src/engine/inspect.js"
+import type { Moment, RunRow, RunView, UnresolvedView } from "../src/engine/inspect.js"
+import type { Json } from "../src/engine/json.js"
 import { notesOf, titleOf } from "../src/engine/operator.js"
 import { oneLine } from "./output.js"
 

@@ -9,7 +9,7 @@ import { event, tx } from "txgen"
 import { createEngine } from "txgen/engine"
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest"
 import { z } from "zod"
-import { toJson } from "../src/engine/inspect.js"
+import { toJson } from "../src/engine/json.js"
 import { link, root, run } from "./support/package.js"
 import { freshSqlite, storeKinds } from "./support/stores.js"
 

@@ -1,5 +1,5 @@
 import { endingOf, entriesOf } from "../engine/entries.js"
-import { type Json, toJson } from "../engine/inspect.js"
+import { type Json, toJson } from "../engine/json.js"
 import { outcomeOf } from "../engine/outcomes.js"
 import type { RunStatus, StoredRun } from "../engine/store.js"
 import { isFinal, summaryOf } from "../engine/summary.js"

@@ -1,4 +1,4 @@
-import type { Json } from "../engine/inspect.js"
+import type { Json } from "../engine/json.js"
 import type { RunStatus } from "../engine/store.js"
 import type { RunRef } from "../engine/types.js"
 import type { AnyFlow } from "../types/flow.js"

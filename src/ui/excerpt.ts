@@ -1,4 +1,4 @@
-import type { Json } from "../engine/inspect.js"
+import type { Json } from "../engine/json.js"
 import type { Excerpt } from "./types.js"
 
 const MAX_VALUE = 20_000

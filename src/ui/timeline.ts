@@ -1,6 +1,7 @@
 import { decode } from "../engine/codec.js"
 import { type Entry, idOf, type Settled, type Started } from "../engine/entries.js"
-import { momentsOf, toJson } from "../engine/inspect.js"
+import { momentsOf } from "../engine/inspect.js"
+import { toJson } from "../engine/json.js"
 import { planIdOf } from "../plan/ids.js"
 import { excerptOf, shortened } from "./excerpt.js"
 import type { Detail, Line, State } from "./types.js"
