@@ -133,8 +133,7 @@ export class Resident implements Keeper, Addressee, Worked {
       if (stored === undefined || this.leaving) return
       this.flow = this.home.registry.find(stored)!
       this.shard = stored.shard
-      this.log.restore(linesOf(stored.pages), stored.nextPage, stored)
-      const entries = this.log.lines.map(entryOf)
+      const entries = this.log.restore(stored).map(entryOf)
       this.#telemetry = Telemetry.of(this.home.context, this.flow.flow, this)
       this.#telemetry?.resume(entries[0]!)
       const postroom = (this.#postroom = new Postroom(this, this.home, entries))
@@ -449,5 +448,12 @@ export class Resident implements Keeper, Addressee, Worked {
     if (this.home.watchers.has(this.id)) this.home.watchers.announce(this.id, this.view)
     // Runs that are started one after another must join their queues in that order (rule 16).
     if (cradle !== undefined) this.#chores.after(() => cradle.announce("stored"))
+    if (this.leaving && this.log.isStored) this.#shed()
+  }
+
+  /** A busy Map keeps its past members alive until a full collection, and with them all that they hold. */
+  #shed(): void {
+    this.tape = this.outcome = undefined
+    this.log.discard()
   }
 }

@@ -1,8 +1,8 @@
 import { type Fold, isInFold } from "../runtime/recorder.js"
-import { entryOf, type Fact, lineOf } from "./entries.js"
+import { entryOf, type Fact, lineOf, linesOf } from "./entries.js"
 import { MAX_LOG_ENTRIES, MAX_LOG_SIZE } from "./limits.js"
 import type { State } from "./state.js"
-import type { RunOrigin, Write } from "./store.js"
+import type { RunOrigin, StoredRun, Write } from "./store.js"
 
 /** The lines that are left once a fold's turns, and any fold that it extends, are dropped. */
 export function withoutFold(lines: readonly string[], fold: Fold): string[] {
@@ -25,10 +25,13 @@ export interface LogOwner {
 
 /** One run's log in memory, and how much of it the store has. It has one page at most on its way there. */
 export class RunLog {
-  lines: string[] = []
-  size = 0
+  /** How many entries it has. */
+  length = 0
+  #size = 0
+  /** What has gone to the store. A page takes a third of the memory of its lines. */
+  #pages: string[] = []
+  #unsent: string[] = []
   #page = 0
-  #sent = 0
   #state: State | undefined = undefined
   #dirty = false
   #isAbandoned = false
@@ -45,8 +48,12 @@ export class RunLog {
     private readonly origin?: RunOrigin,
   ) {}
 
+  get lines(): string[] {
+    return linesOf(this.#pages).concat(this.#unsent)
+  }
+
   get full(): boolean {
-    return this.lines.length > MAX_LOG_ENTRIES || this.size > MAX_LOG_SIZE
+    return this.length > MAX_LOG_ENTRIES || this.#size > MAX_LOG_SIZE
   }
 
   /** How much mail it has taken that the store still holds, and is not yet being told to drop. */
@@ -58,28 +65,31 @@ export class RunLog {
     return !this.#dirty && this.#inFlight === undefined
   }
 
-  restore(lines: string[], nextPage: number, state: State): void {
-    this.#hold(lines)
-    this.#sent = lines.length
-    this.#page = nextPage
-    this.#state = state
+  /** Takes up a stored log, and gives its lines. */
+  restore(stored: StoredRun): string[] {
+    this.#pages = [...stored.pages]
+    this.#page = stored.nextPage
+    this.#state = { status: stored.status, note: stored.note }
+    return this.#counted(this.lines)
   }
 
-  #hold(lines: string[]): void {
-    this.lines = lines
-    this.size = lines.reduce((size, line) => size + line.length, 0)
+  #counted(lines: string[]): string[] {
+    this.length = lines.length
+    this.#size = lines.reduce((size, line) => size + line.length, 0)
+    return lines
   }
 
   append(fact: Fact, at: number = Date.now()): void {
     const line = lineOf(fact, at)
-    this.lines.push(line)
-    this.size += line.length
+    this.#unsent.push(line)
+    this.length++
+    this.#size += line.length
     this.#touch()
   }
 
   forget(fold: Fold): void {
-    this.#hold(withoutFold(this.lines, fold))
-    this.#sent = 0
+    this.#unsent = this.#counted(withoutFold(this.lines, fold))
+    this.#pages = []
     this.#replaces = true
   }
 
@@ -108,6 +118,11 @@ export class RunLog {
     if (this.#inFlight === undefined) this.owner.wantWrite()
   }
 
+  /** For a run that has left. */
+  discard(): void {
+    this.#pages = []
+  }
+
   /** Nothing more of it will be stored. */
   abandon(): void {
     this.#isAbandoned = true
@@ -127,10 +142,11 @@ export class RunLog {
 
   nextWrite(now: number): Write {
     const state = this.owner.state()
+    const text = this.#unsent.join("\n")
     const write: Write = {
       run: this.owner.id,
       page: this.#page++,
-      text: this.lines.slice(this.#sent).join("\n"),
+      text,
       origin: this.#page === 1 ? this.origin : undefined,
       state:
         this.#isNew(state) || this.#wakeAt !== undefined
@@ -141,7 +157,8 @@ export class RunLog {
       wakeAt: this.#wakeAt,
     }
     this.#state = state
-    this.#sent = this.lines.length
+    this.#pages.push(text)
+    this.#unsent = []
     this.#dirty = this.#replaces = false
     this.#taken = undefined
     this.#inFlight = this.#waiting

@@ -124,7 +124,7 @@ export class Term implements Home {
     const now = uptime()
     this.#ticksSinceSweep++
     for (const [resident, since] of this.#idle) {
-      const linger = LINGER + resident.log.lines.length * LINGER_FOR_EACH_ENTRY
+      const linger = LINGER + resident.log.length * LINGER_FOR_EACH_ENTRY
       if (now - since > linger && resident.nextDue - Date.now() > linger) resident.leave()
     }
     if (this.#router !== undefined) this.#rebalance()

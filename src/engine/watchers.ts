@@ -74,7 +74,8 @@ export class Watchers {
     const watchers = this.#byRun.get(run)
     if (watchers === undefined || view === undefined) return
     const rest: Watcher[] = []
-    for (const watcher of watchers) {
+    // Emptied, since the Map may keep the array alive long after it is deleted.
+    for (const watcher of watchers.splice(0)) {
       if (watcher.paused || view.status !== "waiting") watcher.resolve(view)
       else rest.push(watcher)
     }
