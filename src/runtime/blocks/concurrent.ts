@@ -4,7 +4,7 @@ import type { Place } from "../../plan/ids.js"
 import { Cancelled } from "../errors.js"
 import { Failure } from "../failure.js"
 import type { Frame } from "../frame.js"
-import { type Body, type Ending, type Op, type Values } from "../model.js"
+import type { Body, Ending, Op, Values } from "../model.js"
 import { type Stop, Strand } from "../strand.js"
 import { fiberOp, walking } from "./fibers.js"
 
