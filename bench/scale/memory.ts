@@ -5,15 +5,17 @@ import { event, tx } from "txgen"
 import { toMermaid } from "txgen/diagram"
 import { checkFlow } from "txgen/testing"
 import { type Case, decades, range } from "./case.js"
-import { add, chain, check, inputOf, shapes, start, steps, tick } from "./shapes.js"
+import { add, chain, check, inputOf, shapes, start, steps, tick, WIDE } from "./shapes.js"
 
-const sizes = decades(100, 10_000)
+// What outlives the young generation costs more, once. The last size shows whether the cost then stays level.
+const sizes = decades(100, 100_000)
 
 export const oneAtATime = tx<{ count: number }>("queued", { exclusive: () => "key" }).step(add)
 
 export const memory: Case[] = [
   ...shapes.map((shape): Case => ({
     ...shape,
+    sizes: shape.sizes === WIDE ? sizes : shape.sizes,
     prepare(size) {
       const [flow, input] = [shape.flow(size), inputOf(shape, size)]
       return async () => check(shape, size, await flow.safeRun(input))

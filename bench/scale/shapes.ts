@@ -47,7 +47,7 @@ export const payloads = {
 }
 
 const LONG = decades(10, 10_000)
-const WIDE = decades(100, 10_000)
+export const WIDE = decades(100, 10_000)
 
 const links = (name: string, link: (flow: Start, index: number) => unknown, ends?: number): Shape => ({
   name: `links: ${name}`,

@@ -75,8 +75,9 @@ export class EngineValue {
     const watchers = (this.#watchers = new Watchers(link, {
       isHere: (run) => this.#resident(run) !== undefined,
       look: (run, paused) => {
-        const resident = this.#resident(run)
-        if (resident !== undefined) return resident.view
+        const resident = this.#term.residents.get(run)
+        // One that is leaving for good announces its outcome once that is stored.
+        if (resident?.isBorn && (!resident.leaving || resident.isOver)) return resident.view
         return desk.read(run).then((stored) => viewOf(stored, paused, registry.find(stored), context))
       },
     }))

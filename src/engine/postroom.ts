@@ -16,7 +16,6 @@ import type { Registered } from "./registry.js"
 import { refusalOfRemedy } from "./remedies.js"
 import type { RunLog } from "./run-log.js"
 import type { Mail } from "./store.js"
-import { isFinal } from "./summary.js"
 import type { Tape } from "./tape/tape.js"
 
 /** A resident, as its mail sees it. */
@@ -26,6 +25,7 @@ export interface Addressee {
   readonly log: RunLog
   readonly tape: Tape | undefined
   readonly ending: Ended | undefined
+  readonly isOver: boolean
   readonly leaving: boolean
   append(fact: Fact): void
   stopTape(): void
@@ -93,7 +93,7 @@ export class Postroom {
 
   async #receive(message: Message, at: number): Promise<void> {
     const { run } = this
-    if (run.ending !== undefined && isFinal(run.ending.status)) return
+    if (run.isOver) return
     const goesOn = isRemedy(message)
     // To go forward from a failure, the run is played again without it.
     if (goesOn && run.ending?.way !== "back") run.stopTape()

@@ -80,6 +80,10 @@ export class Resident implements Keeper, Addressee, Worked {
     return this.#standing.ending
   }
 
+  get isOver(): boolean {
+    return this.ending !== undefined && isFinal(this.ending.status)
+  }
+
   get isBorn(): boolean {
     return this.#cradle === undefined
   }
@@ -370,7 +374,7 @@ export class Resident implements Keeper, Addressee, Worked {
     if (!tape?.calls.working) home.slots.release(this)
     if (!tape?.calls.repeating) home.probation.leave(this)
     if (home.watchers.has(this.id)) home.watchers.announce(this.id, this.view)
-    const isOver = this.ending !== undefined && isFinal(this.ending.status)
+    const { isOver } = this
     const isPlaying = tape !== undefined && (tape.busy || (this.#keys.held && tape.decisions.asking))
     if (!this.#chores.isIdle || this.#wrapping || this.#isAboutToQueue || (isPlaying && !isOver)) home.busy(this)
     else if (isOver || this.#tryAgainAt !== undefined || (this.ending !== undefined && !tape?.calls.waiting.size))

@@ -13,6 +13,11 @@ export class Queue<A> {
     return this.#first?.value
   }
 
+  some(test: (value: A) => boolean): boolean {
+    for (let ticket = this.#first; ticket !== undefined; ticket = ticket.next) if (test(ticket.value)) return true
+    return false
+  }
+
   push(value: A): Ticket<A> {
     const ticket = { value, previous: this.#last, next: undefined }
     if (this.#last === undefined) this.#first = ticket

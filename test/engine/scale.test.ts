@@ -1,6 +1,7 @@
 import { event, tx } from "txgen"
 import { createEngine, memoryStore } from "txgen/engine"
 import { expect, it, onTestFinished } from "vitest"
+import { site } from "./support.js"
 
 const tick = event("tick")
 
@@ -32,4 +33,11 @@ it("folds more turns at a time after many steps, and resumes from those folds", 
   await run.send(tick)
   const { context, steps } = await run.outcome
   expect([context.polls, polls, steps.filter(({ name }) => name === "poll").length]).toEqual([550, 550, 150])
+})
+
+it.each([0, 1, 3])("gives the outcome of its own run of %i steps without reading the store", async (steps) => {
+  const flow = tx("f").loop(steps, (t) => t.step("a", async () => {}))
+  const engine = await (await site()).open([flow])
+  expect((await engine.safeRun(flow)).status).toBe("committed")
+  expect(engine.line.calls).not.toContain("read")
 })

@@ -3,6 +3,7 @@ import { Cancelled, InDoubt } from "../../runtime/errors.js"
 import { judge, withoutStack } from "../../runtime/failure.js"
 import type { Result } from "../../runtime/host.js"
 import { isValues } from "../../runtime/model.js"
+import { Queue, type Ticket } from "../../runtime/queue.js"
 import { type Fold, isInFold, type Remedy } from "../../runtime/recorder.js"
 import { StepRun } from "../../runtime/step.js"
 import { isAbort } from "../../runtime/strand.js"
@@ -26,6 +27,9 @@ export interface OpenCall {
   starts: number
   /** The failure that a remedy took back. */
   error: unknown
+  /** Its places among the calls that this process has started, and among those that it repeats. */
+  started: Ticket<OpenCall> | undefined
+  repeated: Ticket<OpenCall> | undefined
   /** Arms its time-outs. Missing once it is really running. */
   onRunning: (() => void)[] | undefined
 }
@@ -56,28 +60,25 @@ export class Calls {
   readonly #replayed = new Map<string, OpenCall>()
   /** Those that this process has not started. */
   readonly waiting = new Set<OpenCall>()
-  readonly #started = new Set<OpenCall>()
+  readonly #started = new Queue<OpenCall>()
   /** Those of them that an earlier process had started too. */
-  readonly #repeated = new Set<OpenCall>()
+  readonly #repeated = new Queue<OpenCall>()
 
   constructor(private readonly reel: Reel) {}
 
   /** Whether the run waits for a call of this process. A straggler does not count. */
   get working(): boolean {
-    for (const call of this.#started) if (isAwaited(call)) return true
-    return false
+    return this.#started.some(isAwaited)
   }
 
   /** Whether the end of any call of this process still matters, as that of a straggler with an undo does. */
   get matter(): boolean {
-    for (const call of this.#started) if (isAwaited(call) || stepOf(call)?.awaitsAborted) return true
-    return false
+    return this.#started.some((call) => isAwaited(call) || stepOf(call)?.awaitsAborted === true)
   }
 
   /** Whether it waits for a call that an earlier process died in. */
   get repeating(): boolean {
-    for (const call of this.#repeated) if (call.starts > 1 && isAwaited(call)) return true
-    return false
+    return this.#repeated.some((call) => call.starts > 1 && isAwaited(call))
   }
 
   of(attempt: Attempt): OpenCall | undefined {
@@ -95,6 +96,8 @@ export class Calls {
       isAskedAgain: false,
       starts: 0,
       error: undefined,
+      started: undefined,
+      repeated: undefined,
       onRunning: [],
     }
     this.#open.set(attempt, call)
@@ -137,10 +140,10 @@ export class Calls {
     const pivot = stepOf(call)?.op.pivot || undefined
     const isFirst = !call.inDoubt
     if (late) this.waiting.delete(call)
-    this.#started.add(call)
+    call.started = this.#started.push(call)
     const { name } = attempt.series.callable
     this.reel.record({ type: "started", on, step, nth, name, attempt: attempt.number, late, pivot })
-    if (call.starts > 0) this.#repeated.add(call)
+    if (call.starts > 0) call.repeated = this.#repeated.push(call)
     this.#count(call)
     this.reel.keeper.whenStored(() => this.#perform(call, isFirst))
   }
@@ -148,7 +151,7 @@ export class Calls {
   #perform(call: OpenCall, isFirst: boolean): void {
     const { attempt, onRunning } = call
     const { reel } = this
-    if (!this.#started.has(call)) return
+    if (call.started === undefined) return
     const settle = (result: Result): void => reel.input(() => this.#settle(call, result))
     const stop = isFirst ? stepOf(call)?.stop : undefined
     if (isAbort(stop)) return settle(notMade(stop.error, true))
@@ -164,11 +167,7 @@ export class Calls {
   }
 
   #settle(call: OpenCall, result: Result): void {
-    if (!result.ok && this.reel.keeper.isCutShort?.(result.error)) {
-      this.#started.delete(call)
-      this.#repeated.delete(call)
-      return
-    }
+    if (!result.ok && this.reel.keeper.isCutShort?.(result.error)) return this.#unstart(call)
     if (!this.#close(call)) return
     const { attempt } = call
     const { on, step, nth } = call.key
@@ -203,9 +202,15 @@ export class Calls {
     attempt.settle({ ok: true, value: decode(value, op.action.errors) })
   }
 
+  #unstart(call: OpenCall): void {
+    if (call.started !== undefined) this.#started.remove(call.started)
+    if (call.repeated !== undefined) this.#repeated.remove(call.repeated)
+    call.started = call.repeated = undefined
+  }
+
   #close(call: OpenCall): boolean {
-    if (!this.#started.delete(call)) this.waiting.delete(call)
-    this.#repeated.delete(call)
+    if (call.started === undefined) this.waiting.delete(call)
+    else this.#unstart(call)
     if (this.#replayed.size > 0) this.#replayed.delete(idOf(call.key))
     return this.#open.delete(call.attempt)
   }
