@@ -14,6 +14,7 @@ import type {
   StoredRun,
   Write,
 } from "./store.js"
+import { isFinal } from "./summary.js"
 import { uptime } from "./uptime.js"
 
 interface Row {
@@ -174,9 +175,7 @@ class Memory implements StoreConnection {
 
   async prune(before: number, limit: number): Promise<number> {
     const old = [...this.#runs.values()]
-      .filter(
-        ({ state }) => (state.status === "committed" || state.status === "rolledBack") && state.updatedAt < before,
-      )
+      .filter(({ state }) => isFinal(state.status) && state.updatedAt < before)
       .filter((row) => row.owner === undefined && !this.#wakes.has(row))
       .slice(0, limit)
     for (const { id } of old) {

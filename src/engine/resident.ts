@@ -268,7 +268,7 @@ export class Resident implements Keeper, Addressee, Worked {
         this.#isAboutToQueue = false
         void this.nudge()
       })
-    } else if (fact.type === "done") this.#standing.succeeded(this.tape)
+    } else if (fact.type === "done") this.#standing.succeeded(fact.step, this.tape)
     else if (isRemedy(fact)) {
       this.outcome = undefined
       this.#standing.reopened()
@@ -376,6 +376,7 @@ export class Resident implements Keeper, Addressee, Worked {
     if (home.watchers.has(this.id)) home.watchers.announce(this.id, this.view)
     const { isOver } = this
     const isPlaying = tape !== undefined && (tape.busy || (this.#keys.held && tape.decisions.asking))
+    if (tape !== undefined && !isPlaying) this.#standing.rested(tape)
     if (!this.#chores.isIdle || this.#wrapping || this.#isAboutToQueue || (isPlaying && !isOver)) home.busy(this)
     else if (isOver || this.#tryAgainAt !== undefined || (this.ending !== undefined && !tape?.calls.waiting.size))
       this.leave()

@@ -35,16 +35,25 @@ export class Standing {
   }
 
   /** A call has given its result. One in another branch does not end the retries. */
-  succeeded(tape: Tape | undefined): void {
+  succeeded(step: string, tape: Tape | undefined): void {
     if (this.ending !== undefined || this.#failure === undefined) return
-    if (!tape?.timers.isPausing(this.#failure.failedAt)) this.#failure = undefined
+    const { failedAt } = this.#failure
+    if (step === failedAt || !tape?.timers.isPausing(failedAt)) this.#failure = undefined
+  }
+
+  /** No call is in flight. If none is to come either, a block has taken the failure. */
+  rested({ calls, timers }: Tape): void {
+    if (this.ending !== undefined || this.#failure === undefined) return
+    if (calls.waiting.size === 0 && !timers.isPausing(this.#failure.failedAt)) this.#failure = undefined
   }
 
   stateWith(tape: Tape | undefined, lacksKeys: boolean): State {
     const { ending } = this
     const failure = this.#failure
-    if (failure !== undefined) return { status: ending?.status ?? "retrying", note: JSON.stringify(failure) }
-    if (ending !== undefined) return { status: ending.status, note: "{}" }
+    if (ending !== undefined) return { status: ending.status, note: failure ? JSON.stringify(failure) : "{}" }
+    // Another branch may wait meanwhile, and other processes learn that only from the note.
+    if (failure !== undefined)
+      return { status: "retrying", note: JSON.stringify({ ...failure, waitingFor: tape?.run.waiting?.waitingFor }) }
     const isActive = !lacksKeys && (tape === undefined || tape.busy || tape.calls.waiting.size > 0)
     const rollingBack = tape?.run.rollingBack || undefined
     if (isActive && !rollingBack) return RUNNING
