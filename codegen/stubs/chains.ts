@@ -44,6 +44,11 @@ export class Chains {
     return symbol && this.#exports.get(symbol)
   }
 
+  /** The name of an identifier that nothing declares. */
+  undeclaredName(node: ts.Node): string | undefined {
+    return ts.isIdentifier(node) && this.symbolOf(node) === undefined ? node.text : undefined
+  }
+
   symbolOf(node: ts.Node): ts.Symbol | undefined {
     const symbol = ts.isShorthandPropertyAssignment(node.parent)
       ? this.checker.getShorthandAssignmentValueSymbol(node.parent)
@@ -98,7 +103,8 @@ export class Chains {
   }
 
   #isWrittenAsChain(node: ts.Node): boolean {
-    if (ts.isCallExpression(node)) return this.isLink(node) || this.exportName(node.expression) === "tx"
+    if (ts.isCallExpression(node))
+      return this.isLink(node) || (this.undeclaredName(node.expression) ?? this.exportName(node.expression)) === "tx"
     const value = this.valueOf(node)
     return value ? this.isChain(value) : this.blockOf(node) !== undefined
   }

@@ -28,7 +28,7 @@ const KINDS: Record<Role, Kind | undefined> = {
   reader: undefined,
 }
 
-/** A sketch's positions, and the functions of txgen that it calls in them without an import. */
+/** A sketch's positions, and the functions of txgen that it calls without an import. */
 export function sitesIn(source: ts.SourceFile, chains: Chains): { sites: Site[]; unimported: Set<string> } {
   const sites = new Map<string, Site>()
   const unimported = new Set<string>()
@@ -55,11 +55,10 @@ export function sitesIn(source: ts.SourceFile, chains: Chains): { sites: Site[];
     if (ts.isConditionalExpression(node)) return [node.whenTrue, node.whenFalse]
     if (role === "matcher" && ts.isArrayLiteralExpression(node)) return node.elements
     if (role !== "condition" || !ts.isCallExpression(node)) return undefined
-    const callee = node.expression
-    let name = chains.exportName(callee)
-    if (ts.isIdentifier(callee) && !chains.symbolOf(callee) && (COMBINATORS.has(callee.text) || callee.text === "has"))
-      unimported.add((name = callee.text))
-    return name !== undefined && COMBINATORS.has(name) ? node.arguments : undefined
+    const undeclared = chains.undeclaredName(node.expression)
+    const name = undeclared ?? chains.exportName(node.expression) ?? ""
+    if (undeclared !== undefined && (COMBINATORS.has(name) || name === "has")) unimported.add(name)
+    return COMBINATORS.has(name) ? node.arguments : undefined
   }
 
   function add(node: ts.Node, role: Role, link: Link | undefined): void {
@@ -79,6 +78,7 @@ export function sitesIn(source: ts.SourceFile, chains: Chains): { sites: Site[];
   }
 
   for (const call of descendants(source, ts.isCallExpression)) {
+    if (chains.undeclaredName(call.expression) === "tx") unimported.add("tx")
     if (chains.isLink(call)) addAll(call, positionsOf(call), call)
     else if (!visited.has(call)) addAll(call, FUNCTIONS.get(chains.exportName(call.expression) ?? "") ?? [])
   }

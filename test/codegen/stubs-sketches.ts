@@ -128,6 +128,22 @@ const other = { step: (_: unknown) => other }
 other.step(unrelated)
 `,
   },
+  bare: {
+    "flow.ts": `export const trip = tx<{ traveller: string }>("trip")
+  .step(bookFlight)
+  .optional(not(isMember), tx().step(checkId))
+  .pivot(payFare)
+`,
+  },
+  wrapped: {
+    "flow.ts": `import { type Flow, tx } from "txgen"
+const begin = () => tx<{ id: string }>()
+const open = tx<{ id: string }>
+export const cast = (<ReturnType<typeof begin>>begin().step(inCast)).step(afterCast)
+export const named = tx<{ id: string }>().step(<Flow<{}, {}>>(<unknown>castName))
+export const instantiated = open("open").step(afterOpen)
+`,
+  },
   layout: {
     "flow.ts": `\uFEFF#!/usr/bin/env node\r\n// Header\r\n"use strict"\r\nimport { tx } from "txgen" // why  \r\n\r\n/** Docs */\r\nexport const   flow = tx<{ id: string }>( ) /* é */ .step( only )`,
   },

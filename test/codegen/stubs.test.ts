@@ -117,6 +117,19 @@ describe("a sketch with its stubs", () => {
     expect(fields("aliases/closing")).toEqual(["count: number", "id: string"])
   })
 
+  test("gets its import of txgen if it has none", () => {
+    expect(read("bare/flow.ts")).toMatch(/^import \{ not, tx \} from "txgen"\n/)
+    expect(kindsIn("bare")).toEqual({ bookFlight: "action", isMember: "spec", checkId: "action", payFare: "pivot" })
+    expect(fields("bare/pay-fare")).toEqual(["traveller: string"])
+  })
+
+  test("is read through `<T>x` and `f<T>`", () => {
+    expect(Object.keys(kindsIn("wrapped"))).toEqual(["inCast", "afterCast", "castName", "afterOpen"])
+    expect(fields("wrapped/after-open")).toEqual(["id: string"])
+    const { made } = stubs(write({ "generic/flow.ts": `${TX}tx().step(look<string>)` }))
+    expect(made.map(({ name }) => name)).toEqual(["look"])
+  })
+
   test("keeps every byte but for the added import", () => {
     const before = sketches.layout?.["flow.ts"] ?? ""
     expect(read("layout/flow.ts")).toBe(before.replace("why  \r\n", `why  \r\nimport { only } from "./only.js"\r\n`))
@@ -239,6 +252,18 @@ export const flow = tx<{ id: string }>().step(ship).step(load).loop((ctx) => ctx
 test("a name that a file beside the sketch exports is imported from there", () => {
   expect(read("gives/flow.ts")).toContain(`import { file, isReady, mail, ship } from "./ship.js"`)
   expect(read("gives/ship.ts")).toBe(sketches.gives?.["ship.ts"])
+})
+
+test.each([
+  ["an enum", "export enum taken {}"],
+  ["a namespace", "export namespace taken { export const a = 1 }"],
+  ["a destructured constant", "export const { a: [taken] } = { a: [1] }"],
+])("%s beside the sketch is imported, and gets no stub of its name", (title, text) => {
+  const folder = `beside/${title.replaceAll(" ", "-")}`
+  const [flow] = write({ [`${folder}/flow.ts`]: `${TX}tx().step(taken)`, [`${folder}/other.ts`]: text })
+  const { made, changes } = stubs([flow!])
+  expect(made).toEqual([])
+  expect(changes[0]!.content).toContain(`import { taken } from "./other.js"`)
 })
 
 test("a type that a linked package keeps to itself is imported from its file", () => {
