@@ -3,7 +3,10 @@ import { Refusal } from "../codegen/results.js"
 import { shellWord } from "../codegen/write/shell.js"
 import { Desk, type Receipt } from "../src/engine/desk.js"
 import { inspect, rowOf } from "../src/engine/inspect.js"
+import type { Link } from "../src/engine/link.js"
 import { cancelRun } from "../src/engine/operator.js"
+import type { Plan } from "../src/plan/nodes.js"
+import { mayWaitFor } from "../src/plan/waits.js"
 import { InvalidInput, RunEnded, UnknownRun } from "../src/runtime/errors.js"
 import { complain, counted, FOUND_A_PROBLEM, oneLine, say, sayJson } from "./output.js"
 import { listText, runText } from "./run-text.js"
@@ -69,9 +72,9 @@ async function act(
   { store, json }: Options,
   id: string,
   what: string,
-  deed: (desk: Desk) => Promise<Receipt>,
+  deed: (desk: Desk, link: Link) => Promise<Receipt>,
 ): Promise<void> {
-  const answer = await withStore(store, (link) => deed(new Desk(link))).catch((error: unknown) =>
+  const answer = await withStore(store, (link) => deed(new Desk(link), link)).catch((error: unknown) =>
     error instanceof InvalidInput || error instanceof RunEnded || error instanceof UnknownRun
       ? error
       : Promise.reject(error),
@@ -85,11 +88,23 @@ async function act(
   else say(oneLine(`Queued ${what} for run "${id}". It is stored, and no engine has read it yet.`))
 }
 
+/** Whether the flow that a run began with never waits for this event. Code that was deployed since still may. */
+async function isUnawaited(desk: Desk, link: Link, id: string, event: string): Promise<boolean> {
+  const run = await desk.find(id)
+  const plan = run && (await link.persist((store) => store.plan(run.plan)))
+  return plan !== undefined && !mayWaitFor(event, (JSON.parse(plan) as Plan).steps)
+}
+
 export function send(options: Options, id: string, event: string, json?: string): Promise<void> {
   if (json !== undefined && options.payload !== undefined) throw new Refusal("Give the payload once.")
   if (event === "") throw new Refusal("The event's name is empty.")
   const payload = parsed("The payload", json ?? options.payload)
-  return act(options, id, `"${event}"`, (desk) => desk.send(id, { name: event, parse: undefined }, payload, options.id))
+  return act(options, id, `"${event}"`, async (desk, link) => {
+    const isStray = await isUnawaited(desk, link, id, event)
+    const receipt = await desk.send(id, { name: event, parse: undefined }, payload, options.id)
+    if (isStray) complain("warning", oneLine(`The flow that this run began with never waits for "${event}".`))
+    return receipt
+  })
 }
 
 export const cancel = (options: Options, id: string): Promise<void> =>

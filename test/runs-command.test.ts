@@ -166,6 +166,16 @@ test("with no engine, a send and a cancellation are queued, and the next engine 
   expect(await runs("retry", "a")).toMatchObject({ status: 1, stderr: expect.stringContaining("is not stuck") })
 })
 
+test("a send warns of an event that the flow never waits for, and of no other", async () => {
+  const { runs, start } = await setUp()
+  await start("order", "a")
+  expect(await runs("send", "a", "aproved", '{"by":"ana"}')).toMatchObject({
+    status: 0,
+    stderr: 'warning: The flow that this run began with never waits for "aproved".\n',
+  })
+  expect(await runs("send", "a", "approved", '{"by":"ana"}')).toMatchObject({ status: 0, stderr: "" })
+})
+
 test("show gives a command that resolves a stuck run, whatever its id, and keeps stored text harmless", async () => {
   const { url, engine, runs, start } = await setUp()
   const id = "-a $(b) 'c'"
