@@ -24,6 +24,11 @@ export function summarize(samples: readonly number[]): Summary {
   return { median: quantile(sorted, 0.5), low: quantile(sorted, 0.25), high: quantile(sorted, 0.75) }
 }
 
+/** Divides within each round, so that a machine whose speed drifts cancels out. */
+export function ratioOf(samples: readonly number[], baseline: readonly number[]): Summary {
+  return summarize(samples.map((sample, round) => sample / (baseline[round] ?? NaN)))
+}
+
 /**
  * Samples each in turn, round after round, so that a slow spell of the machine falls on all alike. The order is
  * shuffled, so that none always inherits the same neighbour's garbage. Gives each one's samples in round order.

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs"
 import { createRequire } from "node:module"
 import { arch, availableParallelism, cpus, loadavg, totalmem, type } from "node:os"
 import { join } from "node:path"
-import { summarize, type Summary } from "./measure.js"
+import { ratioOf, summarize, type Summary } from "./measure.js"
 
 export function machine(): string {
   const memory = Math.round(totalmem() / 2 ** 30)
@@ -28,6 +28,13 @@ export function figure({ median, low, high }: Summary): string {
   return `${median.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)})`
 }
 
+export const verdict = (shown: string | number, isMet: boolean): string => `${shown} ${isMet ? "met" : "MISSED"}`
+
+/** The cell for a ratio of speeds, and whether it reaches its target. */
+export const speedAgainst = (ratio: Summary, target: number): string => verdict(figure(ratio), ratio.median >= target)
+
+export const within = (value: number, limit: number): string => verdict(value.toFixed(2), value <= limit)
+
 /** A Markdown table, which reads well in a terminal and can be pasted into the docs. */
 export function table(head: readonly string[], rows: readonly (readonly string[])[]): string {
   const widths = head.map((title, column) => Math.max(title.length, ...rows.map((row) => row[column]?.length ?? 0)))
@@ -38,7 +45,6 @@ export function table(head: readonly string[], rows: readonly (readonly string[]
 
 /** The cells of a row: both costs, their ratio round by round, and whether that keeps to the limit. */
 export function costAgainst(ours: readonly number[], baseline: readonly number[], limit: number): string[] {
-  const ratio = summarize(ours.map((cost, round) => cost / (baseline[round] ?? NaN)))
-  const verdict = `${limit} ${ratio.median <= limit ? "met" : "MISSED"}`
-  return [figure(summarize(ours)), figure(summarize(baseline)), figure(ratio), verdict]
+  const ratio = ratioOf(ours, baseline)
+  return [figure(summarize(ours)), figure(summarize(baseline)), figure(ratio), verdict(limit, ratio.median <= limit)]
 }

@@ -1,15 +1,13 @@
 import { execFileSync } from "node:child_process"
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
-import { createRequire } from "node:module"
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
-import { dirname, join } from "node:path"
+import { join } from "node:path"
 import { createEngine } from "txgen/engine"
 import { sqlite } from "txgen/sqlite"
+import { bin, makeProject, root } from "../harness/package.js"
 import { type Case, type Job, type Later, range } from "./case.js"
 import { steps } from "./shapes.js"
 
-const root = dirname(createRequire(import.meta.url).resolve("txgen/package.json"))
-const txgen = join(root, "dist/bin/txgen.js")
 const tsc = join(root, "node_modules/typescript/bin/tsc")
 
 /** A flow whose steps each need the key that the one before gave. `last` is one more link. */
@@ -25,11 +23,8 @@ function sourceOf(length: number, last: string): string {
 function project(length: number, later: Later, last = ""): string {
   const cwd = mkdtempSync(join(tmpdir(), "txgen-bench-"))
   later(() => rmSync(cwd, { recursive: true }))
-  mkdirSync(join(cwd, "node_modules"))
-  symlinkSync(root, join(cwd, "node_modules/txgen"), "junction")
   const compilerOptions = { module: "nodenext", strict: true, skipLibCheck: true, noEmit: true, types: [] }
-  writeFileSync(join(cwd, "package.json"), '{ "type": "module" }')
-  writeFileSync(join(cwd, "tsconfig.json"), JSON.stringify({ compilerOptions, files: ["flow.ts"] }))
+  makeProject(cwd, { compilerOptions, files: ["flow.ts"] })
   writeFileSync(join(cwd, "flow.ts"), sourceOf(length, last))
   return cwd
 }
@@ -51,21 +46,21 @@ async function onRuns(runs: number, length: number, later: Later, ...args: strin
   const engine = await createEngine({ flows: [flow], store: sqlite(join(cwd, "runs.db")) })
   await Promise.all(range(runs).map((n) => engine.run(flow, { count: 0 }, { id: `run-${n}` })))
   await engine.close()
-  return inProject(cwd, txgen, "runs", ...args, "--store", "runs.db")
+  return inProject(cwd, bin, "runs", ...args, "--store", "runs.db")
 }
 
 export const commands: Case[] = [
   onSource("links, type-checked", [tsc]),
-  onSource("steps in `diagram`", [txgen, "diagram", "flow.ts"]),
-  onSource("steps in `check`", [txgen, "check", "flow.ts"]),
-  onSource("steps in `stubs`", [txgen, "stubs", "flow.ts", "--dry-run"], "  .step(missing)"),
+  onSource("steps in `diagram`", [bin, "diagram", "flow.ts"]),
+  onSource("steps in `check`", [bin, "check", "flow.ts"]),
+  onSource("steps in `stubs`", [bin, "stubs", "flow.ts", "--dry-run"], "  .step(missing)"),
   {
     name: "keys in `scaffold`",
     sizes: [20, 200],
     needs: "process",
     prepare(size, later) {
       const keys = range(size).map((n) => `k${n}:number`)
-      return inProject(project(0, later), txgen, "scaffold", "action", "hold", "--needs", keys.join(), "--force")
+      return inProject(project(0, later), bin, "scaffold", "action", "hold", "--needs", keys.join(), "--force")
     },
   },
   {

@@ -1,8 +1,8 @@
 import { accountCount, audit, startBank } from "../bank/bank.js"
 import { connectionCount, type Latency, saturate, steady, steadyRate } from "../bank/load.js"
-import { interleave, mean, quantile, summarize } from "../harness/measure.js"
+import { interleave, mean, quantile, ratioOf, summarize } from "../harness/measure.js"
 import { options } from "../harness/options.js"
-import { figure, table, versions } from "../harness/report.js"
+import { speedAgainst, table, versions, within } from "../harness/report.js"
 
 const modes = ["unprotected", "one-lock", "per-account", "optimistic", "two-processes"]
 const contenders = ["txgen", "by hand"] as const
@@ -51,10 +51,9 @@ function figures(result: Result): string[] {
 
 function ratios(ours: Result, baseline: Result): string[] {
   const means = (["fromDue", "fromSent"] as const).map((from) => meanOf(ours, from) / meanOf(baseline, from))
-  const rate = summarize(ours.rates.map((own, round) => own / (baseline.rates[round] ?? NaN)))
   return [
-    ...means.map((ratio) => `${ratio.toFixed(2)} ${ratio <= targets.mean ? "met" : "MISSED"}`),
-    `${figure(rate)} ${rate.median >= targets.rate ? "met" : "MISSED"}`,
+    ...means.map((ratio) => within(ratio, targets.mean)),
+    speedAgainst(ratioOf(ours.rates, baseline.rates), targets.rate),
   ]
 }
 

@@ -1,9 +1,9 @@
 import { setTimeout } from "node:timers/promises"
 import type { MemberJobs } from "../cluster/member.js"
 import { askPostgres, withPlaces } from "../durable/places.js"
-import { interleave, summarize } from "../harness/measure.js"
+import { interleave, ratioOf, summarize } from "../harness/measure.js"
 import { options } from "../harness/options.js"
-import { figure, table, versions } from "../harness/report.js"
+import { figure, table, verdict, versions } from "../harness/report.js"
 import { startWorker, type Worker } from "../harness/worker.js"
 
 const STEP_MILLIS = 50
@@ -73,15 +73,15 @@ const { scaling, saturated, lone, costs } = await withPlaces(async (fresh) => {
 })
 
 const [one = [], three = []] = scaling
-const ratio = summarize(three.map((rate, round) => rate / one[round]!))
-const verdict = `${TARGET} ${ratio.median >= TARGET ? "met" : "MISSED"}`
+const ratio = ratioOf(three, one)
+const row = [figure(summarize(one)), figure(summarize(three)), figure(ratio), verdict(TARGET, ratio.median >= TARGET)]
 
 console.log(`${versions(["txgen", "effect"])}
 
 Sagas a second on PostgreSQL. A client keeps ${IN_FLIGHT} in flight, each of four steps that wait ${STEP_MILLIS} ms. Each runner is a
 process with a \`concurrency\` of ${CONCURRENCY}. Each figure is the median of ${rounds} interleaved rounds, with the middle half in brackets.
 
-${table(["One runner", "Three", "ratio", "target"], [[...scaling.map((rates) => figure(summarize(rates))), figure(ratio), verdict]])}
+${table(["One runner", "Three", "ratio", "target"], [row])}
 
 With four steps that do nothing, from a client to one runner, and what PostgreSQL writes for each saga:
 

@@ -1,25 +1,20 @@
 import { execFileSync } from "node:child_process"
-import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
-import { createRequire } from "node:module"
+import { cpSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
-import { dirname, join } from "node:path"
+import { join } from "node:path"
 import { interleave, type Sampler } from "../harness/measure.js"
 import { options } from "../harness/options.js"
+import { bin, makeProject, root } from "../harness/package.js"
 import { costAgainst, table, versions } from "../harness/report.js"
 
-const root = dirname(createRequire(import.meta.url).resolve("txgen/package.json"))
-const bin = join(root, "dist/bin/txgen.js")
 const folder = mkdtempSync(join(tmpdir(), "txgen-bench-"))
 
 /** The order example in a project with that many other files, which import one another. */
 function project(otherFiles: number): string {
   const cwd = join(folder, String(otherFiles))
   cpSync(join(root, "examples/order"), join(cwd, "src"), { recursive: true })
-  mkdirSync(join(cwd, "node_modules"))
-  symlinkSync(root, join(cwd, "node_modules/txgen"), "junction")
+  makeProject(cwd, { compilerOptions: { module: "nodenext" }, include: ["src"] })
   symlinkSync(join(root, "node_modules/ts-morph"), join(cwd, "node_modules/ts-morph"), "junction")
-  writeFileSync(join(cwd, "package.json"), '{ "type": "module" }')
-  writeFileSync(join(cwd, "tsconfig.json"), '{ "compilerOptions": { "module": "nodenext" }, "include": ["src"] }')
   writeFileSync(
     join(cwd, "parse.js"),
     'import { Project } from "ts-morph"\nnew Project().addSourceFileAtPath("src/flow.ts")',

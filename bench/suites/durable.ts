@@ -2,9 +2,9 @@ import { spawnSync } from "node:child_process"
 import type { ContenderJobs } from "../durable/contender.js"
 import { type Database, type FreshPlace, withPlaces } from "../durable/places.js"
 import { chart } from "../harness/chart.js"
-import { interleave, summarize } from "../harness/measure.js"
+import { interleave, ratioOf, summarize } from "../harness/measure.js"
 import { chosen, options } from "../harness/options.js"
-import { figure, table, versions } from "../harness/report.js"
+import { figure, speedAgainst, table, versions } from "../harness/report.js"
 import { startWorker, type Worker } from "../harness/worker.js"
 
 /** The module in `durable/contenders`, and where it keeps its data. Restate takes a path, as SQLite does. */
@@ -84,9 +84,8 @@ function rates(name: Name, width: number, path: string): number[] {
 }
 
 function speedUp(name: Name, peer: Name, width: number, path: string, target: number | undefined): string {
-  const theirs = rates(peer, width, path)
-  const ratio = summarize(rates(name, width, path).map((own, round) => own / (theirs[round] ?? NaN)))
-  return target === undefined ? figure(ratio) : `${figure(ratio)} ${ratio.median >= target ? "met" : "MISSED"}`
+  const ratio = ratioOf(rates(name, width, path), rates(peer, width, path))
+  return target === undefined ? figure(ratio) : speedAgainst(ratio, target)
 }
 
 const figures = (width: number, unit: (rate: number) => number): string[][] =>

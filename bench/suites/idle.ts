@@ -2,7 +2,7 @@ import type { IdlerJobs } from "../durable/idler.js"
 import { databases, withPlaces } from "../durable/places.js"
 import { interleave } from "../harness/measure.js"
 import { chosen, options } from "../harness/options.js"
-import { costAgainst, table, versions } from "../harness/report.js"
+import { costAgainst, table, versions, within } from "../harness/report.js"
 import { startWorker, type Worker } from "../harness/worker.js"
 
 const size = options.quick
@@ -23,7 +23,6 @@ const ask: Worker<IdlerJobs>["ask"] = async (name, ...args) => {
   }
 }
 
-const within = (value: number, limit: number): string => `${value.toFixed(2)} ${value <= limit ? "met" : "MISSED"}`
 const count = (value: number): string => value.toLocaleString("en")
 
 const resting: string[][] = []

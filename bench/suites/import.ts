@@ -1,12 +1,8 @@
 import { execFileSync } from "node:child_process"
-import { createRequire } from "node:module"
-import { dirname } from "node:path"
 import { interleave, type Sampler } from "../harness/measure.js"
 import { options } from "../harness/options.js"
+import { root } from "../harness/package.js"
 import { costAgainst, table, versions } from "../harness/report.js"
-
-// From the package's own folder, both imports find the same copy of Effect.
-const cwd = dirname(createRequire(import.meta.url).resolve("txgen/package.json"))
 
 const timed =
   (specifier: string): Sampler =>
@@ -15,7 +11,8 @@ const timed =
 await import("${specifier}")
 console.log(performance.now() - start)`
     const args = ["--input-type=module", "--eval", script]
-    return Number(execFileSync(process.execPath, args, { cwd, encoding: "utf8", env: {} }))
+    // From the package's own folder, both imports find the same copy of Effect.
+    return Number(execFileSync(process.execPath, args, { cwd: root, encoding: "utf8", env: {} }))
   }
 
 const rounds = options.quick ? 1 : 41

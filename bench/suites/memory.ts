@@ -1,7 +1,7 @@
 import { chart } from "../harness/chart.js"
-import { cpuSampler, interleave, type Sampler, summarize } from "../harness/measure.js"
+import { cpuSampler, interleave, ratioOf, type Sampler, summarize } from "../harness/measure.js"
 import { options } from "../harness/options.js"
-import { figure, table, versions } from "../harness/report.js"
+import { figure, speedAgainst, table, versions } from "../harness/report.js"
 import { bareAwait } from "../memory/bare.js"
 import { effectByHand } from "../memory/effect.js"
 import { medusaWorkflow } from "../memory/medusa.js"
@@ -33,12 +33,8 @@ function cost(name: string, path: Path): number[] {
   return samples[cases.findIndex((each) => each.name === name && each.path === path)] ?? []
 }
 
-/** Divides within each round, so that a machine whose speed drifts cancels out. */
-function speedUp(name: string, peer: string, path: Path, target: number): string {
-  const own = cost(name, path)
-  const ratio = summarize(cost(peer, path).map((theirs, round) => theirs / (own[round] ?? NaN)))
-  return `${figure(ratio)} ${ratio.median >= target ? "met" : "MISSED"}`
-}
+const speedUp = (name: string, peer: string, path: Path, target: number): string =>
+  speedAgainst(ratioOf(cost(peer, path), cost(name, path)), target)
 
 const pathNames = paths.map((path) => path.name)
 const costs = contenders.map(([name]) => [name, ...paths.map((path) => figure(summarize(cost(name, path))))])

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto"
 import { type FreshPlace, type ServerOf, withPlaces } from "../durable/places.js"
-import { interleave, summarize } from "../harness/measure.js"
+import { interleave, ratioOf, summarize } from "../harness/measure.js"
 import { options } from "../harness/options.js"
-import { figure, table, versions } from "../harness/report.js"
+import { figure, table, verdict, versions } from "../harness/report.js"
 import { startWorker, type Worker } from "../harness/worker.js"
 import { deleteQueues } from "../remote/queues.js"
 import type { Name, SideJobs } from "../remote/side.js"
@@ -49,9 +49,9 @@ const samples = await withPlaces(measure)
 
 const rows = widths.map((width, row) => {
   const [ours = [], bare = []] = samples.slice(row * names.length)
-  const ratio = summarize(ours.map((rate, round) => rate / (bare[round] ?? NaN)))
-  const verdict = `${TARGET} ${ratio.median >= TARGET ? "met" : "MISSED"}`
-  return [`${width}`, figure(summarize(ours)), figure(summarize(bare)), figure(ratio), verdict]
+  const ratio = ratioOf(ours, bare)
+  const target = verdict(TARGET, ratio.median >= TARGET)
+  return [`${width}`, figure(summarize(ours)), figure(summarize(bare)), figure(ratio), target]
 })
 
 console.log(`${versions(["txgen", "amqplib"])}

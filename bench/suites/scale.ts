@@ -5,7 +5,7 @@ import { type Database, type FreshPlace, type ServerOf, withPlaces } from "../du
 import { storeOf } from "../durable/store.js"
 import { interleave, type Sampler } from "../harness/measure.js"
 import { chosen, options } from "../harness/options.js"
-import { table, versions } from "../harness/report.js"
+import { table, verdict, versions } from "../harness/report.js"
 import { deleteQueues } from "../remote/queues.js"
 import type { Case, Job } from "../scale/case.js"
 import { commands } from "../scale/commands.js"
@@ -58,7 +58,7 @@ async function rowOf(each: Case): Promise<string[]> {
       sizes.join(", "),
       costs.map((cost) => Number(cost.toPrecision(3))).join(", "),
       ratios.map((ratio) => ratio.toFixed(1)).join(", "),
-      `${LIMIT} ${Math.max(...ratios) <= LIMIT ? "met" : "MISSED"}`,
+      verdict(LIMIT, Math.max(...ratios) <= LIMIT),
     ]
   } finally {
     for (const close of closers) await close()
