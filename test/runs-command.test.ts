@@ -300,3 +300,13 @@ test("check --store names the runs that the new code would not fit, and does not
   expect(status).toBe(1)
   expect(JSON.parse(stdout).runs.findings[0]).toMatchObject({ id: "s", status: "stuck", verdict: "noVersion" })
 })
+
+test("show names a declared error by its class, which the command has not loaded", async () => {
+  class Declined extends Error {}
+  const { store, url, drop } = await freshSqlite()
+  const flow = tx("f").step("pay", () => Promise.reject(new Declined("no")), { errors: [Declined] })
+  const engine = await createEngine({ flows: [flow], store })
+  cleanups.push(drop, () => engine.close())
+  expect((await engine.safeRun(flow, {}, { id: "r" })).status).toBe("rolledBack")
+  expect((await txgen("runs", "show", "r", "--store", url)).stdout).toContain("Declined: no")
+})

@@ -94,7 +94,7 @@ function factsOf(entry: Entry | Post): Omit<Moment, "at" | "type"> | undefined {
       return { step: entry.step, detail: entry.on }
     case "event":
       // The schema that has yet to read it may be what hides its secrets.
-      if (entry.unread) return { event: entry.name, detail: "came before its wait was known; payload not shown" }
+      if (entry.unread) return { event: entry.name, detail: "no wait for it was known; payload not shown" }
       return { event: entry.name, payload: jsonIfSet(decode(entry.value)) }
     case "received":
       return { step: entry.step, event: entry.event }

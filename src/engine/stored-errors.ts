@@ -75,11 +75,13 @@ export function keptError(
 
 /** No constructor runs, since nobody knows its arguments. Private `#fields` are therefore missing. */
 export function restoreError(stored: StoredError, likely: readonly ErrorClass[]): Error {
-  const { name, message, stack = `${name}: ${message}`, cause, fields } = stored
+  const errorClass = stored.class === undefined ? undefined : declaredClass(stored.class, likely)
+  // Where its class is missing, as in the command, an error with no name of its own is told apart by that of its class.
+  const name = errorClass === undefined && stored.name === "Error" ? (stored.class ?? stored.name) : stored.name
+  const { message, stack = `${name}: ${message}`, cause, fields } = stored
   const error = withoutStack(() => new Error(message, cause === undefined ? undefined : { cause }))
   const define = (key: string, value: unknown, enumerable: boolean): unknown =>
     Object.defineProperty(error, key, { value, enumerable, writable: true, configurable: true })
-  const errorClass = stored.class === undefined ? undefined : declaredClass(stored.class, likely)
   if (errorClass !== undefined) Object.setPrototypeOf(error, errorClass.prototype as object)
   define("stack", stack, false)
   if (read(error, "name") !== name) define("name", name, false)

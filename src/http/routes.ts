@@ -2,7 +2,7 @@ import { encodeGiven, tooLateToCancel, unknownRun } from "../engine/desk.js"
 import { EngineValue } from "../engine/engine.js"
 import type { Registered } from "../engine/registry.js"
 import type { RunRecord } from "../engine/store.js"
-import type { PlanNode } from "../plan/nodes.js"
+import { mayWaitFor } from "../plan/waits.js"
 import { Closed, InvalidInput } from "../runtime/errors.js"
 import type { Handle } from "../runtime/handle.js"
 import { currentTraceparent } from "../runtime/telemetry/spans.js"
@@ -29,15 +29,6 @@ async function refusalOfInput({ flow, program }: Registered, input: unknown): Pr
   const parsed = await program.entry.read(input)
   return parsed instanceof InvalidInput ? parsed : undefined
 }
-
-/** A generator may wait for anything. */
-const mayWaitFor = (event: string, nodes: readonly PlanNode[]): boolean =>
-  nodes.some(
-    (node) =>
-      node.kind === "gen" ||
-      (node.kind === "wait" && node.event === event) ||
-      node.branches.some(({ steps }) => mayWaitFor(event, steps)),
-  )
 
 /** What each route does, for a request that has passed the guards. */
 export class Routes {

@@ -54,7 +54,7 @@ export async function detailOf(
       outcome === undefined &&
       !entries.some(barsCancelling) &&
       ![...entries, ...mail].some(({ type }) => type === "cancelled"),
-    events: [...new Set(run.status === "waiting" && view.waitingFor ? [view.waitingFor, ...events] : events)],
+    events: [...new Set(view.waitingFor ? [view.waitingFor, ...events] : events)],
     diagram: diagramOf(outline, progressOf(outline, view, entries, spans)),
     timeline: timelineOf(spans, params.get("step") ?? undefined, from === undefined ? undefined : Number(from)),
   }
