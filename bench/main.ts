@@ -18,6 +18,6 @@ if (options.quick) console.log("This is a quick run: it shows that the suites wo
 // Each suite has a process of its own, so that the peers it loads cannot slow another.
 for (const suite of options.suites.length > 0 ? options.suites : known) {
   console.log(`\n# ${suite}\n`)
-  const args = [join(folder, `${suite}.js`), ...process.argv.slice(2)]
+  const args = ["--expose-gc", join(folder, `${suite}.js`), ...process.argv.slice(2)]
   if (spawnSync(process.execPath, args, { stdio: "inherit" }).status !== 0) process.exitCode = 1
 }

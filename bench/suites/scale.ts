@@ -3,7 +3,7 @@ import { rabbitmq } from "txgen/rabbitmq"
 import { memoryTransport } from "txgen/remote"
 import { type Database, type FreshPlace, type ServerOf, withPlaces } from "../durable/places.js"
 import { storeOf } from "../durable/store.js"
-import { interleave, type Sampler } from "../harness/measure.js"
+import type { Sampler } from "../harness/measure.js"
 import { chosen, options } from "../harness/options.js"
 import { table, verdict, versions } from "../harness/report.js"
 import { deleteQueues } from "../remote/queues.js"
@@ -15,10 +15,10 @@ import { onTransport } from "../scale/transports.js"
 
 /** What ten times the size may cost. */
 const LIMIT = 15
-/** The milliseconds after which a case starts no further round. */
-const PATIENCE = 2500
+/** The milliseconds after which a size takes no further sample. */
+const PATIENCE = 2000
 
-const { rounds, milliseconds } = options.quick ? { rounds: 1, milliseconds: 0 } : { rounds: 3, milliseconds: 25 }
+const { rounds, milliseconds } = options.quick ? { rounds: 1, milliseconds: 0 } : { rounds: 8, milliseconds: 25 }
 
 function cpuMilliseconds(): number {
   const { user, system } = process.cpuUsage()
@@ -37,32 +37,35 @@ function samplerOf(job: Job, now: () => number): Sampler {
   }
 }
 
-async function rowOf(each: Case): Promise<string[]> {
-  const sizes = options.quick ? [1, 10] : each.sizes
+/** The least of a few samples, since warming up and a busy machine only ever add. */
+async function costOf(each: Case, size: number): Promise<number> {
   const closers: (() => unknown)[] = []
   try {
-    const samplers: Sampler[] = []
-    for (const size of sizes) {
-      const job = await each.prepare(size, (close) => closers.unshift(close))
-      samplers.push(samplerOf(job, each.needs === undefined ? cpuMilliseconds : () => performance.now()))
-    }
-    // The least, since warming up and a busy machine only ever add.
-    let costs = sizes.map(() => Infinity)
+    const job = await each.prepare(size, (close) => closers.unshift(close))
+    const sample = samplerOf(job, each.needs === undefined ? cpuMilliseconds : () => performance.now())
+    // Or the garbage of a large size would be charged to the small one after it. For that reason none take turns.
+    gc!()
+    let least = Infinity
     const deadline = performance.now() + PATIENCE
-    for (let round = 0; round < rounds && performance.now() < deadline; round++) {
-      costs = (await interleave(samplers, 1)).map(([cost], index) => Math.min(cost!, costs[index]!))
-    }
-    const ratios = costs.slice(1).map((cost, index) => cost / costs[index]!)
-    return [
-      each.name,
-      sizes.join(", "),
-      costs.map((cost) => Number(cost.toPrecision(3))).join(", "),
-      ratios.map((ratio) => ratio.toFixed(1)).join(", "),
-      verdict(LIMIT, Math.max(...ratios) <= LIMIT),
-    ]
+    for (let round = 0; round < rounds && performance.now() < deadline; round++) least = Math.min(least, await sample())
+    return least
   } finally {
     for (const close of closers) await close()
   }
+}
+
+async function rowOf(each: Case): Promise<string[]> {
+  const sizes = options.quick ? [1, 10] : each.sizes
+  const costs: number[] = []
+  for (const size of sizes) costs.push(await costOf(each, size))
+  const ratios = costs.slice(1).map((cost, index) => cost / costs[index]!)
+  return [
+    each.name,
+    sizes.join(", "),
+    costs.map((cost) => Number(cost.toPrecision(3))).join(", "),
+    ratios.map((ratio) => ratio.toFixed(1)).join(", "),
+    verdict(LIMIT, Math.max(...ratios) <= LIMIT),
+  ]
 }
 
 function groupsOf(fresh: FreshPlace, serverOf: ServerOf): Record<string, readonly Case[]> {
@@ -90,7 +93,7 @@ function groupsOf(fresh: FreshPlace, serverOf: ServerOf): Record<string, readonl
 
 console.log(`${versions(["txgen"])}
 
-What each feature costs at sizes that are each ten times the last: the least of up to ${rounds} interleaved rounds. Milliseconds are
+What each feature costs at sizes that are each ten times the last: the least of up to ${rounds} samples. Milliseconds are
 CPU time, or wall-clock time where a server or a whole process does the work. A quick run leaves those out.`)
 
 await withPlaces(async (fresh, serverOf) => {
