@@ -1,7 +1,8 @@
 import type { Attempt } from "./attempt.js"
 import { Attempts } from "./attempts.js"
 import type { Situation } from "./host.js"
-import { type ActionCode, isValues, merge, type Values } from "./model.js"
+import { merge } from "./merge.js"
+import { type ActionCode, isValues, type Values } from "./model.js"
 import type { StepRun } from "./step.js"
 import { fieldsOf } from "./values.js"
 

@@ -57,16 +57,6 @@ export type Body = readonly Op[]
 
 export const NO_VALUES: Values = Object.freeze({})
 
-/**
- * A literal that began with `base` would clone it, and in Node 20 each key added to a clone builds a new hidden class.
- * `Object.assign` turns a context of 20 keys into a dictionary, which is ten times as slow to copy.
- */
-export const merge = (base: Values | undefined, added: Values | undefined): Values => ({
-  ...NO_VALUES,
-  ...base,
-  ...added,
-})
-
 export const isValues = (value: unknown): value is Values =>
   typeof value === "object" && value !== null && !Array.isArray(value)
 

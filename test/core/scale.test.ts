@@ -77,3 +77,20 @@ it("makes 100,000 calls of a generator that never wait, all asked for beforehand
   })
   expect(await flow.run()).toEqual({ sum: 100_000 })
 })
+
+it.each([3, 300])("gives each step a new plain context with all of %i keys, in order", async (width) => {
+  const mark = Symbol("mark")
+  const keys = Object.fromEntries(Array.from({ length: width }, (_, n) => [`key${n}`, n]))
+  const input = { ...keys, ...JSON.parse('{ "__proto__": { "polluted": true } }'), [mark]: 0, toString: "text" }
+  const [seen, gave] = [[], (n) => ({ key1: n, [`new${n}`]: undefined, [mark]: n })]
+  const flow = tx().repeat((t) => t.step("a", (context) => gave(seen.push(context))), { times: 40 })
+  await flow.run(input)
+  expect(seen).toHaveLength(40)
+  let expected = input
+  for (const [n, context] of seen.entries()) {
+    expect(Object.getPrototypeOf(context)).toBe(Object.prototype)
+    expect(Reflect.ownKeys(context)).toEqual(Reflect.ownKeys(expected))
+    expect(Object.getOwnPropertyDescriptors(context)).toEqual(Object.getOwnPropertyDescriptors(expected))
+    expected = { ...expected, ...gave(n + 1) }
+  }
+})

@@ -1,6 +1,7 @@
 import type { Question } from "../../runtime/ask.js"
 import type { Result } from "../../runtime/host.js"
-import { merge, type Values } from "../../runtime/model.js"
+import { merge } from "../../runtime/merge.js"
+import type { Values } from "../../runtime/model.js"
 import { decode, encodeError, storablePart, tryEncode } from "../codec.js"
 import { type Decided, idOf, type Key } from "../entries.js"
 import type { Reel } from "./keeper.js"

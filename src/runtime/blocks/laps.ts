@@ -1,5 +1,6 @@
 import type { Frame } from "../frame.js"
-import { merge, NO_VALUES, type Values } from "../model.js"
+import { merge } from "../merge.js"
+import { NO_VALUES, type Values } from "../model.js"
 import { type Fold, isInFold, type Recorder, type Remedy } from "../recorder.js"
 
 const TURNS_IN_A_FOLD = 100
