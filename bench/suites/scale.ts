@@ -58,6 +58,10 @@ async function rowOf(each: Case): Promise<string[]> {
   const sizes = options.quick ? [1, 10] : each.sizes
   const costs: number[] = []
   for (const size of sizes) costs.push(await costOf(each, size))
+  // Again, now that the code is warm. A cold small size would flatter the ratio.
+  for (const [index, size] of options.quick ? [] : sizes.slice(0, -1).entries()) {
+    costs[index] = Math.min(costs[index]!, await costOf(each, size))
+  }
   const ratios = costs.slice(1).map((cost, index) => cost / costs[index]!)
   return [
     each.name,
@@ -93,7 +97,7 @@ function groupsOf(fresh: FreshPlace, serverOf: ServerOf): Record<string, readonl
 
 console.log(`${versions(["txgen"])}
 
-What each feature costs at sizes that are each ten times the last: the least of up to ${rounds} samples. Milliseconds are
+What each feature costs at sizes that are each ten times the last: the least of up to ${2 * rounds} samples. Milliseconds are
 CPU time, or wall-clock time where a server or a whole process does the work. A quick run leaves those out.`)
 
 await withPlaces(async (fresh, serverOf) => {
