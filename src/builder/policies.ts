@@ -39,7 +39,7 @@ export function readPolicy(args: Arguments, what: string, value: unknown, defaul
     delay,
     backoff = defaults.backoff,
     maxDelay,
-    jitter = false,
+    jitter,
     on,
     except,
   } = args.options(what, value, POLICY_OPTIONS)

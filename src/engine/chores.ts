@@ -11,28 +11,27 @@ export interface Worked {
 /** What one run needs the store for, one thing after another. */
 export class Chores {
   #last: Promise<void> | undefined = undefined
-  #left = 0
 
   constructor(private readonly run: Worked) {}
 
   get isIdle(): boolean {
-    return this.#left === 0
+    return this.#last === undefined
   }
 
   /** Never rejects. */
   add(work: () => Promise<unknown>): Promise<void> {
     const { run } = this
-    this.#left++
     const attempt = async (): Promise<void> => {
       try {
         if (!run.leaving) await work()
       } catch (error) {
         run.putOff(error)
       }
-      if (--this.#left === 0) this.#last = undefined
+      if (this.#last === chore) this.#last = undefined
       run.turned()
     }
-    return (this.#last = (this.#last ?? Promise.resolve()).then(attempt))
+    const chore = (this.#last ?? Promise.resolve()).then(attempt)
+    return (this.#last = chore)
   }
 
   /** Calls `then` once the chores that there are now are over. */

@@ -1,6 +1,6 @@
 // What an operator is told of a run, alike by `txgen runs` and by the dashboard.
 import { type Desk, type Receipt, tooLateToCancel } from "./desk.js"
-import type { Post } from "./entries.js"
+import { open } from "./inbox.js"
 import type { RunRow } from "./inspect.js"
 
 /** The flow's name, with its version if it has one. */
@@ -22,7 +22,5 @@ export function notesOf({ waitingFor, queued, rollingBack, failedAt, attempt, er
 /** Cancels for a person, who is told whether an engine has read it. Rejects with `RunEnded` if it is too late. */
 export async function cancelRun(desk: Desk, id: string): Promise<Receipt> {
   if (!(await desk.cancel(id))) throw tooLateToCancel(id)
-  return (await desk.mailOf(id)).some(({ text }) => (JSON.parse(text) as Post).type === "cancelled")
-    ? "queued"
-    : "taken"
+  return (await desk.mailOf(id)).some((mail) => open(mail)[0].type === "cancelled") ? "queued" : "taken"
 }

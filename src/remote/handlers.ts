@@ -22,7 +22,7 @@ export function readHandlers(args: Arguments, given: unknown): ReadonlyMap<strin
   return services
 }
 
-export const allOf = (services: ReadonlyMap<string, Handlers>): HandlerValue[] =>
+export const allHandlers = (services: ReadonlyMap<string, Handlers>): HandlerValue[] =>
   [...services.values()].flatMap((handlers) => [...handlers.values()])
 
 /** Refuses a handler that `uses` a service which `context` lacks. `option` is where the user would give it. */

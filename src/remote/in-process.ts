@@ -6,7 +6,7 @@ import { Spans } from "../runtime/telemetry/spans.js"
 import type { Courier } from "../wire/caller.js"
 import { type Answer, type Request, writeMessage } from "../wire/messages.js"
 import { Clerk } from "./clerk.js"
-import { allOf, checkServices, readHandlers } from "./handlers.js"
+import { allHandlers, checkServices, readHandlers } from "./handlers.js"
 import type { Held, KeyRecord } from "./record.js"
 
 const NEVER_LOST = new AbortController().signal
@@ -16,7 +16,7 @@ export function inProcess(given: unknown, extras?: unknown): Courier {
   const services = readHandlers(args, given)
   const { context = Context.empty(), db } = args.options("options", extras, ["context", "db"])
   if (!Context.isContext(context)) return args.expected("context", "an Effect context", context)
-  const handlers = allOf(services)
+  const handlers = allHandlers(services)
   checkServices(args, handlers, "context", context)
   if (db === undefined && handlers.some(({ transactional }) => transactional))
     args.refuse("a `transactional` handler needs `db`")

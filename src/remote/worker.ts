@@ -12,7 +12,7 @@ import { readerOfStarts, readJson, readMessage, type Request, Unfit, writeMessag
 import type { Incoming, Receive, ServiceRef, Subscription, TransportConnection } from "../wire/transport.js"
 import { Archive, recordKeyOf } from "./archive.js"
 import { Clerk } from "./clerk.js"
-import { allOf, checkServices, type Handlers, readHandlers } from "./handlers.js"
+import { allHandlers, checkServices, type Handlers, readHandlers } from "./handlers.js"
 
 const OPTIONS = ["transport", "store", "handlers", "layer", "concurrency", "lease"]
 const DEFAULT_CONCURRENCY = 200
@@ -134,7 +134,7 @@ export async function createWorker(given: unknown): Promise<WorkerValue> {
   const args: Arguments = new Arguments("createWorker()")
   const options = args.options("options", given, OPTIONS)
   const services = readHandlers(args, options.handlers)
-  const handlers = allOf(services)
+  const handlers = allHandlers(services)
   if (handlers.length === 0) args.refuse("`handlers` is empty")
   if (options.transport === undefined) args.expected("transport", "a transport, such as rabbitmq(url)", undefined)
   const concurrency = args.count("concurrency", options.concurrency ?? DEFAULT_CONCURRENCY, 1)

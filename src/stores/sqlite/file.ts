@@ -30,7 +30,6 @@ export const uriOf = (path: string, create: boolean): string =>
 export class SqliteFile {
   readonly #db: Database.Database
   readonly #statements = new Map<string, Statement>()
-  readonly #statementsOver = new Map<unknown, Statement[]>()
 
   constructor(driver: Driver, path: string, create: boolean) {
     this.#db = new driver(":memory:", { timeout: BUSY_MILLIS })
@@ -62,14 +61,9 @@ export class SqliteFile {
     let changes = 0
     for (let start = 0; start < rows.length; start += ROWS_AT_ONCE) {
       const some = rows.slice(start, start + ROWS_AT_ONCE)
-      const prepare = (): Statement => {
-        let number = 1
-        return this.#db.prepare<[Value[]]>(
-          sqlFor(some.map((row) => `(${row.map(() => `?${++number}`).join()})`).join()),
-        )
-      }
-      const byCount = this.#statementsOver.get(sqlFor) ?? this.#statementsOver.set(sqlFor, []).get(sqlFor)!
-      changes += (byCount[some.length] ??= prepare()).run([first].concat(...some)).changes
+      let number = 1
+      const spellOut = (): string => sqlFor(some.map((row) => `(${row.map(() => `?${++number}`).join()})`).join())
+      changes += this.#prepared(sqlFor(`${some.length} rows`), spellOut).run([first].concat(...some)).changes
     }
     return changes
   }
@@ -111,9 +105,11 @@ export class SqliteFile {
     }
   }
 
-  #prepared(sql: string): Statement {
-    let statement = this.#statements.get(sql)
-    if (statement === undefined) this.#statements.set(sql, (statement = this.#db.prepare<[Value[]]>(sql)))
+  /** `key` is the SQL itself, or stands for SQL that is dear to spell out. */
+  #prepared(key: string, spellOut?: () => string): Statement {
+    let statement = this.#statements.get(key)
+    if (statement === undefined)
+      this.#statements.set(key, (statement = this.#db.prepare<[Value[]]>(spellOut?.() ?? key)))
     return statement
   }
 }
